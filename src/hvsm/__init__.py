@@ -1,0 +1,1 @@
+"""Search, compare and label documents with one vector per part of speech."""

@@ -1,0 +1,75 @@
+"""The unit that is indexed, found and labelled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from hvsm.errors import InputError
+
+MAX_TEXT_CHARACTERS = 50_000_000
+MAX_ID_BYTES = 512  # The servers' limit; it holds for both stores so that an index can move.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    """A text with an id, labels and JSON metadata. Without an id it gets a hash of its content.
+
+    `origin` says where the document was read ("news.csv, line 7"); it serves error messages and
+    is not stored.
+    """
+
+    text: str
+    id: str = ""
+    labels: Sequence[str] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    origin: str = field(default="", compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise self.error(f"the text must be a string, not {type(self.text).__name__}")
+        if len(self.text) > MAX_TEXT_CHARACTERS:
+            raise self.error(
+                f"the text has {len(self.text):,} characters and the limit is "
+                f"{MAX_TEXT_CHARACTERS:,}; split it into several documents"
+            )
+        labels = (self.labels,) if isinstance(self.labels, str) else self.labels
+        if not isinstance(labels, list | tuple) or not all(
+            isinstance(label, str) and label for label in labels
+        ):
+            raise self.error(f"labels must be a list of non-empty strings, not {labels!r:.80}")
+        object.__setattr__(self, "labels", tuple(dict.fromkeys(labels)))
+        if not isinstance(self.id, str):
+            raise self.error(f"the id must be a string, not {type(self.id).__name__}; use str(id)")
+        if not self.id:
+            object.__setattr__(self, "id", xxh3_128_hexdigest(self.to_bytes())[:24])
+        elif len(self.id.encode(errors="replace")) > MAX_ID_BYTES:
+            raise self.error(f"the id is longer than {MAX_ID_BYTES} bytes; use a shorter one")
+
+    @property
+    def place(self) -> str:
+        """Where to look for this document, in words for a message."""
+        return self.origin or f"document {self.id!r:.80}"
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.place}: {problem}.")
+
+    def to_bytes(self) -> bytes:
+        """The id, labels and metadata as one line of JSON, then the text."""
+        try:
+            head = orjson.dumps(
+                (self.id, self.labels, self.metadata), option=orjson.OPT_SERIALIZE_NUMPY
+            )
+            return b"\n".join((head, self.text.encode()))
+        except (TypeError, UnicodeEncodeError) as error:
+            raise self.error(
+                f"cannot be stored ({error}); use valid Unicode, and JSON values as metadata"
+            ) from None
+
+    @classmethod
+    def from_bytes(cls, record: bytes) -> "Document":
+        head, _, text = record.partition(b"\n")
+        id_, labels, metadata = orjson.loads(head)
+        return cls(id=id_, text=text.decode(), labels=labels, metadata=metadata)
