@@ -1,0 +1,78 @@
+"""The formats that can be read, and which of them a stream is in."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from hvsm.corpus import prose
+from hvsm.corpus.columns import Columns
+from hvsm.corpus.delimited import delimited_rows, split_header
+from hvsm.corpus.json_rows import json_rows, jsonl_rows
+from hvsm.corpus.parquet import parquet_rows
+from hvsm.corpus.reading import Reading, Record
+from hvsm.corpus.spreadsheets import xlsx_rows
+from hvsm.corpus.streams import Stream
+from hvsm.corpus.tables import HEADER_SEARCH_ROWS, SURE_HEADER_SCORE, header_position
+from hvsm.errors import InputError
+
+ROW_READERS: dict[str, Callable[[Stream, Reading], Iterator[Record]]] = {
+    "jsonl": jsonl_rows,
+    "json": json_rows,
+    "csv": delimited_rows,
+    "tsv": delimited_rows,
+    "xlsx": xlsx_rows,
+    "parquet": parquet_rows,
+}
+TEXT_READERS: dict[str, Callable[[Stream], str]] = {
+    "text": prose.plain_text,
+    "markdown": prose.markdown_text,
+    "html": prose.html_text,
+    "pdf": prose.pdf_text,
+    "docx": prose.docx_text,
+}
+INPUT_FORMATS = (*ROW_READERS, *TEXT_READERS)
+
+_BY_SUFFIX = {name: name for name in INPUT_FORMATS} | {
+    "ndjson": "jsonl",
+    "tab": "tsv",
+    "xlsm": "xlsx",
+    "txt": "text",
+    "rst": "text",
+    "md": "markdown",
+    "htm": "html",
+    "xhtml": "html",
+}
+_BY_SIGNATURE = {b"PK\x03\x04": "xlsx", b"PAR1": "parquet", b"%PDF": "pdf"}
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix beneath any `.gz`; empty if there is none, or only a number as in `post.0042`."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
+    return "" if suffix.isdigit() else suffix
+
+
+def format_by_name(path: Path) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(path))
+
+
+def format_by_content(stream: Stream, columns: Columns) -> str:
+    """The format of stdin, or of a file whose name does not tell."""
+    if found := _BY_SIGNATURE.get(stream.head[:4]):
+        return found
+    preview = stream.preview().lstrip()
+    if re.match(r'\[\s*[{"\]]|\{\s*\n', preview):
+        return "json"
+    if not preview or re.match(r'\{\s*"', preview):
+        return "jsonl"
+    # Queries may be plain lines, so only their first line can be a header, and only a sure one.
+    lines = preview.split("\n")[: 1 if columns.for_queries else HEADER_SEARCH_ROWS]
+    top = [split_header(line)[1] for line in lines]
+    if columns.for_queries and not columns.chosen:
+        is_sure = columns.header_score(top[0]) >= SURE_HEADER_SCORE
+        return "csv" if is_sure or lines[0].strip() in ("text", "query") else "text"
+    if columns.chosen or header_position(top, columns) is not None:
+        return "csv"
+    raise InputError(
+        f"{stream.name}: cannot tell the format. Give --input-format ({', '.join(INPUT_FORMATS)}), "
+        "and for a table name its text column with --text-column."
+    )
