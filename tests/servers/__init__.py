@@ -3,6 +3,7 @@
 from tests.servers.engines import available_engines, elasticsearch, opensearch, start
 from tests.servers.proxy import Proxy, Request
 from tests.servers.server import RequestFailed, Server
+from tests.servers.users import user_with
 
 __all__ = [
     "Proxy",
@@ -13,4 +14,5 @@ __all__ = [
     "elasticsearch",
     "opensearch",
     "start",
+    "user_with",
 ]

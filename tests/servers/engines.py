@@ -6,6 +6,7 @@ import secrets
 import shutil
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import urllib3
 
@@ -65,6 +66,7 @@ def elasticsearch(*, heap=DEFAULT_HEAP, quick_start=True, settings=None):
         "xpack.security.http.ssl.enabled": True,
         "xpack.security.http.ssl.key": "server.key",
         "xpack.security.http.ssl.certificate": "server.pem",
+        "resource.reload.interval.high": "200ms",  # how soon `user_with` takes effect
     }
     with process.scratch_folder() as folder:
         _configure("elasticsearch", home, folder, heap, quick_start, security | (settings or {}))
@@ -81,7 +83,7 @@ def elasticsearch(*, heap=DEFAULT_HEAP, quick_start=True, settings=None):
         process.run(set_password, folder, environment, stdin=password)
         access = {"ca_file": str(folder / "ca.pem"), "username": "elastic", "password": password}
         with _serving(home / "bin/elasticsearch", folder, environment, **access) as server:
-            yield server
+            yield replace(server, security_folder=folder / "config")
 
 
 def _configure(engine, home, folder, heap, quick_start, settings):

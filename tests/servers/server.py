@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import urllib3
 
@@ -31,6 +32,7 @@ class Server:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     api_key: str | None = field(default=None, repr=False)
+    security_folder: Path | None = None  # set where `user_with` can add users
 
     @classmethod
     def from_environment(cls, environment):

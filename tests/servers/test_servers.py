@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import urllib3
 
-from tests.servers import Proxy, RequestFailed
+from tests.servers import Proxy, RequestFailed, user_with
 from tests.servers.fixtures import temporary_location
 
 pytest_plugins = ["tests.servers.fixtures"]
@@ -45,6 +45,15 @@ def test_a_secured_server_refuses_strangers(server):
         replace(server, password="wrong", api_key=None).request("GET", "/_cluster/health")
     with pytest.raises(urllib3.exceptions.SSLError):
         replace(server, ca_file=None).request("GET", "/_cluster/health")
+
+
+def test_a_limited_user_has_only_the_role(server, index):
+    if not server.security_folder:
+        pytest.skip("users can be added only to the Elasticsearch that the tests start")
+    reader = user_with(server, {"indices": [{"names": [index[1:]], "privileges": ["read"]}]})
+    assert reader.request("GET", f"{index}/_count")["count"] == 0
+    with pytest.raises(RequestFailed, match="403"):
+        reader.request("PUT", f"{index}/_doc/1", {})
 
 
 def test_rules_count_matching_requests(proxy, client):
