@@ -1,6 +1,7 @@
 """Rows from CSV and TSV."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -23,7 +24,8 @@ def split_header(line: str) -> tuple[str, list[str]]:
     """
     from clevercsv import Detector
 
-    sample = line[:_SNIFFED_CHARACTERS].strip("\n")
+    # The detector refuses NUL and undecodable bytes.
+    sample = re.sub("[\0\n\ud800-\udfff]", "", line[:_SNIFFED_CHARACTERS])
     dialect = Detector().detect(sample, delimiters=list(",;\t|")) if sample.strip() else None
     delimiter = (dialect and dialect.delimiter) or _NO_DELIMITER
     cells = csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True)

@@ -59,13 +59,15 @@ def format_by_content(stream: Stream, columns: Columns) -> str:
     """The format of stdin, or of a file whose name does not tell."""
     if found := _BY_SIGNATURE.get(stream.head[:4]):
         return found
-    preview = stream.preview().lstrip()
+    preview = re.sub("\r\n?", "\n", stream.preview()).strip()
     if re.match(r'\[\s*[{"\]]|\{\s*\n', preview):
         return "json"
     if not preview or re.match(r'\{\s*"', preview):
-        return "jsonl"
+        return "jsonl" if "\n" in preview else "json"
     # Queries may be plain lines, so only their first line can be a header, and only a sure one.
-    lines = preview.split("\n")[: 1 if columns.for_queries else HEADER_SEARCH_ROWS]
+    lines = preview.split("\n", HEADER_SEARCH_ROWS)[
+        : 1 if columns.for_queries else HEADER_SEARCH_ROWS
+    ]
     top = [split_header(line)[1] for line in lines]
     if columns.for_queries and not columns.chosen:
         is_sure = columns.header_score(top[0]) >= SURE_HEADER_SCORE

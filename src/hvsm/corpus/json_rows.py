@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import count
 from typing import Any, Self
 
 import orjson
@@ -78,7 +79,9 @@ def _syntax_problem(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return TOO_DEEP
     if isinstance(error, json.JSONDecodeError):
-        return f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+        found = error.doc[error.pos : error.pos + 20].strip()
+        where = repr(found) if found else "the end"
+        return f"not valid JSON ({error.msg.removesuffix(' at')} at {where})"
     return "a number has too many digits; put it in quotes"
 
 
@@ -153,7 +156,7 @@ class _Cursor:
                     if (near_end or error.msg.startswith("Unterminated")) and self._read_more():
                         continue
                     self._move(error.pos)
-                raise InputError(f"{self.origin}: {_syntax_problem(error)}.") from None
+                raise InputError(f"{self.origin}: {_syntax_problem(error)}; mend it.") from None
             raw = self._buffer[self._at : end]
             self._move(end)
             return value, raw
@@ -162,7 +165,9 @@ class _Cursor:
 def json_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
     """Reads an array of rows, an object that wraps one, or rows that follow one another."""
     cursor = _Cursor(stream)
-    while cursor.peek():
+    for position in count():
+        if not cursor.peek():
+            return
         if cursor.accept("["):
             number = 0
             while not cursor.accept("]"):
@@ -170,11 +175,14 @@ def json_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
                 origin = f"{cursor.origin}, item {number}"
                 yield from _checked(origin, *cursor.value(), stream, reading)
                 if not cursor.accept(",") and cursor.peek() != "]":
-                    raise InputError(f"{cursor.origin}: not valid JSON (expected ',' or ']').")
+                    raise InputError(
+                        f"{cursor.origin}: not valid JSON (expected ',' or ']'); mend it."
+                    )
             continue
         origin = cursor.origin
         value, raw = cursor.value()
-        if (rows := _wrapped_rows(value, reading.columns)) is None:
+        is_whole_file = position == 0 and not cursor.peek()
+        if not is_whole_file or (rows := _wrapped_rows(value, reading.columns)) is None:
             yield from _checked(origin, value, raw, stream, reading)
             continue
         if problem := stream.decoding_problem(raw):

@@ -16,9 +16,11 @@ _INLINE_TAGS = frozenset(
 
 
 def plain_text(stream: Stream) -> str:
-    preview = stream.preview()
+    preview = stream.preview()[:65536]
     if len(re.findall(r"[\0-\x08\x0e-\x19]", preview.rstrip("\0"))) > 1 + len(preview) // 50:
-        raise InputError(f"{stream.name}: holds binary data, not text; convert it to text first.")
+        raise InputError(
+            f"{stream.name}: holds binary data; convert it to text, or name its --encoding."
+        )
     return stream.text()
 
 

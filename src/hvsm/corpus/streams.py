@@ -61,7 +61,7 @@ class Stream:
         return self.stated_encoding or _encoding_of(self.head)
 
     def preview(self) -> str:
-        return self.head[:65536].decode(self.encoding, "replace").lstrip("\ufeff")
+        return self.head.decode(self.encoding, "replace").lstrip("\ufeff")
 
     @cached_property
     def characters(self) -> io.TextIOWrapper:

@@ -1,0 +1,79 @@
+import gzip
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hvsm.corpus import read_documents, read_queries
+from hvsm.errors import InputError
+
+
+def text_of(source, **options):
+    (document,) = read_documents(source, **options)
+    return document.text
+
+
+@pytest.mark.parametrize(
+    "text", ["café", "à", "£5 naïve", "€5", "it’s", "ÉCOLE", "Größe – “gut” ½ ±2° São João Ærø ¿"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_files(write, text, encoding):
+    assert text_of(write("a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Цены на нефть и хлеб", "cp1251"),
+        ("今日は良い天気ですね", "cp932"),
+        ("café au lait", "utf-16-le"),
+    ],
+)
+def test_other_encodings(write, text, encoding):
+    assert text_of(write("a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("ascii_bytes", [(1 << 20) - 1, 3 << 20])
+def test_utf8_whose_first_accent_comes_late(write, ascii_bytes):
+    text = "a" * ascii_bytes + "é日本"
+    assert text_of(write("a.txt", text)) == text
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\r\n")))
+def test_valid_utf8_is_never_misread(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    path.write_bytes(f"ab{text}c".encode())
+    assert [query.text for query in read_queries(path)] == [f"ab{text}c"]
+
+
+def test_a_stated_encoding_is_used(write):
+    assert text_of(write("a.txt", "Łódź".encode("cp1250")), encoding="cp1250") == "Łódź"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("a.txt", "é ü".encode() + b"\xff", {}, "0xFF is not valid utf-8.*--encoding"),
+        ("a.txt", "wheat".encode("utf-16")[:-1], {"encoding": "utf-16"}, "--encoding"),
+        ("a.txt", b"a", {"encoding": "rot13"}, "Unknown encoding"),
+        ("a.txt", b"a", {"input_format": "yaml"}, "Unknown input format"),
+        ("a.txt.gz", gzip.compress(b"wheat")[:-6], {}, "gzip data is damaged"),
+        ("a.bin", b"wheat", {}, "cannot tell the format"),
+    ],
+    ids=lambda _: "",
+)
+def test_refusals(write, name, content, options, message):
+    with pytest.raises(InputError, match=message):
+        text_of(write(name, content), **options)
+
+
+@pytest.mark.parametrize("source", ["missing.csv", ""])
+def test_a_missing_source_is_refused_before_iterating(source):
+    with pytest.raises(InputError, match="no such file or folder"):
+        read_documents(source)
+
+
+def test_plain_lines_on_stdin_are_queries(stdin):
+    queries = read_queries(stdin("wheat, review\noil\n"))
+    assert [query.text for query in queries] == ["wheat, review", "oil"]
