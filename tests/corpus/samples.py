@@ -7,6 +7,11 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pypdf
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 
@@ -54,5 +59,22 @@ def pdf(*pages):
         page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
         content = DecodedStreamObject()
         content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
-        page.replace_contents(content)
+        page.replace_contents(content.flate_encode())
     return saved(writer.write)
+
+
+def revised_word():
+    """Holds a link, a tracked insertion and deletion, and a footnote."""
+    document = docx.Document()
+    paragraph = document.add_paragraph("see")._p
+    for tag, run in [
+        ("hyperlink", '<w:t xml:space="preserve"> link</w:t>'),
+        ("ins", '<w:t xml:space="preserve"> added</w:t>'),
+        ("del", "<w:delText>removed</w:delText>"),
+    ]:
+        paragraph.append(parse_xml(f"<w:{tag} {nsdecls('w')}><w:r>{run}</w:r></w:{tag}>"))
+    note = "<w:footnote><w:p><w:r><w:t>a note</w:t></w:r></w:p></w:footnote>"
+    notes = f"<w:footnotes {nsdecls('w')}>{note}</w:footnotes>".encode()
+    part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+    return saved(document.save)

@@ -114,3 +114,24 @@ def test_beir_layout(write, tmp_path):
     assert [Path(item.name).name for item in skipped] == ["qrels", "queries.jsonl"]
     assert list(read_queries(tmp_path, on_skip=skipped.append)) == [Document(id="q1", text="oil")]
     assert read_qrels(qrels) == {"q1": {"d 1": 2}}
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("", ""),
+        ("<!-- nothing -->", ""),
+        ("<div>" * 5000 + "deep" + "</div>" * 5000 + "end", "deep\nend"),
+        ('<meta charset="iso-8859-1"><p>café</p></html>after', "café\nafter"),
+        ('<?xml version="1.0" encoding="utf-8"?><p>café</p>', "café"),
+        ("<p>" + "é&eacute;日<b>x</b>" * 30_000, "éé日x" * 30_000),
+    ],
+    ids=["empty", "comment", "deep", "charset", "xhtml", "long"],
+)
+def test_odd_html_loses_no_text(write, content, text):
+    assert [document.text for document in read_documents(write("a.html", content))] == [text]
+
+
+def test_word_links_insertions_and_footnotes_are_read(write):
+    (document,) = read_documents(write("a.docx", samples.revised_word()))
+    assert document.text == "see link added\na note"

@@ -35,6 +35,18 @@ def test_a_gzip_bomb_of_four_gigabytes(write, suffix):
     assert "decompression bomb" in refusal(write(f"a.{suffix}.gz", bomb))
 
 
+def test_a_gzip_bomb_of_rows_is_refused_before_its_first_row(write):
+    bomb = gzip.compress(b'{"text": "a"}\n' * 300_000) * 1024
+    with pytest.raises(InputError, match="decompression bomb"):
+        next(read_documents(write("a.jsonl.gz", bomb)))
+
+
+def test_a_gzip_bomb_behind_honest_data(write):
+    honest = b"".join(b'{"text": "%d"}\n' % hash((n, n)) for n in range(40_000))
+    bomb = gzip.compress(honest) + gzip.compress((b" " * 4095 + b"\n") * 1024) * 1024
+    assert "decompression bomb" in refusal(write("a.jsonl.gz", bomb))
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "docx"])
 def test_a_zip_bomb(tmp_path, suffix):
     path = tmp_path / f"a.{suffix}"
@@ -78,6 +90,15 @@ def test_deep_nesting(write, name, depth):
         list(read_documents(path))
 
 
+def test_deep_html(write):
+    with pytest.raises(InputError, match="nested more than 10,000 levels"):
+        list(read_documents(write("a.html", "<div>" * 100_000 + "</x>" * 100_000)))
+
+
+def test_a_pdf_bomb(write):
+    assert "cannot be read as PDF" in refusal(write("a.pdf", samples.pdf(" " * 80 * MEGABYTE)))
+
+
 def test_json_lines_need_no_heavy_library(write):
     script = (
         "import sys; from hvsm.corpus import read_documents; list(read_documents(sys.argv[1]))\n"
@@ -85,4 +106,6 @@ def test_json_lines_need_no_heavy_library(write):
     )
     path = write("a.jsonl", '{"text": "café"}')
     loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
-    assert not {"chardet", "clevercsv", "docx", "openpyxl", "pyarrow", "pypdf"} & set(loaded)
+    assert not {"chardet", "clevercsv", "docx", "lxml", "openpyxl", "pyarrow", "pypdf"} & set(
+        loaded
+    )

@@ -5,6 +5,7 @@ from hvsm.errors import InputError
 
 MAX_RECORD_CHARACTERS = 2 * MAX_TEXT_CHARACTERS  # Leaves room for escapes and markup.
 MAX_NESTING = 100
+MAX_HTML_NESTING = 10_000  # Old pages leave tags open; parsing time grows with the depth.
 MAX_COMPRESSION_RATIO = 250  # Text packs about 3 to 1, a bomb about 1,000 to 1.
 _ALWAYS_UNPACKED_BYTES = 32 << 20
 

@@ -6,14 +6,20 @@ from hvsm.corpus.columns import no_such_column
 from hvsm.corpus.limits import check_compression
 from hvsm.corpus.reading import Reading, Record
 from hvsm.corpus.streams import Stream
+from hvsm.errors import MissingDependencyError
 
 _BATCH_ROWS = 64  # Few, since one row may be a book.
 
 
 def parquet_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
-    parquet = stream.require("pyarrow.parquet", extra="parquet")
+    try:
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise MissingDependencyError(
+            f"{stream.name}: Parquet needs an optional package: pip install 'hvsm[parquet]'"
+        ) from None
     with stream.parsed_as("Parquet") as file:
-        table = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
+        table = ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         unpacked = sum(group.total_byte_size for group in groups)
         check_compression(stream.name, packed=file.seek(0, 2), unpacked=unpacked)

@@ -1,12 +1,12 @@
 """The text of files that hold one document each."""
 
 import re
-from html.parser import HTMLParser
 
-from hvsm.corpus.limits import MAX_RECORD_CHARACTERS, too_long
+from hvsm.corpus.limits import MAX_HTML_NESTING, MAX_RECORD_CHARACTERS, too_long
 from hvsm.corpus.streams import Stream
 from hvsm.errors import InputError
 
+_FED_BYTES = 1 << 16
 _UNSEEN_TAGS = frozenset({"script", "style", "template"})
 # Every other tag separates words.
 _INLINE_TAGS = frozenset(
@@ -24,45 +24,64 @@ def plain_text(stream: Stream) -> str:
     return stream.text()
 
 
-class _VisibleText(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
+class _VisibleText:
+    """A target for lxml's parser, which so builds no tree."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._depth = 0
+        self._parts: list[str] = []
         self._unseen = 0
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
+    def start(self, tag: str, attributes: object) -> None:
+        self._depth += 1
+        if self._depth > MAX_HTML_NESTING:
+            raise InputError(
+                f"{self._name}: tags are nested more than {MAX_HTML_NESTING:,} levels deep; "
+                "close them, or save the page as text."
+            )
         self._unseen += tag in _UNSEEN_TAGS
         self._separate(tag)
 
-    def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(0, self._unseen - (tag in _UNSEEN_TAGS))
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        self._unseen -= tag in _UNSEEN_TAGS
         self._separate(tag)
 
     def _separate(self, tag: str) -> None:
         if tag not in _INLINE_TAGS:
-            self.parts.append("\n")
+            self._parts.append("\n")
 
-    def handle_data(self, data: str) -> None:
+    def data(self, text: str) -> None:
         if not self._unseen:
-            self.parts.append(re.sub(r"\s+", " ", data))
+            self._parts.append(text.replace("\n", " "))
+
+    def close(self) -> str:
+        lines = (" ".join(line.split()) for line in "".join(self._parts).split("\n"))
+        return "\n".join(filter(None, lines))
 
 
-def _visible_text(html: str) -> str:
-    parser = _VisibleText()
-    # Browsers take "<![...>" for a comment; Python's parser fails on the kinds it does not know.
-    parser.feed(html.replace("<![", "<! ["))
-    parser.close()
-    return "\n".join(filter(None, map(str.strip, "".join(parser.parts).split("\n"))))
+def _visible_text(html: str, name: str) -> str:
+    from lxml import etree
+
+    parser = etree.HTMLParser(target=_VisibleText(name), encoding="utf-8", huge_tree=True)
+    content = html.encode() or b" "
+    for start in range(0, len(content), _FED_BYTES):  # In pieces, so that a refusal stops it.
+        parser.feed(content[start : start + _FED_BYTES])
+    text: str = parser.close()
+    return text
 
 
 def html_text(stream: Stream) -> str:
-    return _visible_text(plain_text(stream))
+    return _visible_text(plain_text(stream), stream.name)
 
 
 def markdown_text(stream: Stream) -> str:
-    from markdown_it import MarkdownIt
+    from cmarkgfm import cmark
 
-    return _visible_text(MarkdownIt().enable("table").render(plain_text(stream)))
+    keep_html = cmark.Options.CMARK_OPT_UNSAFE  # Only its text is taken.
+    html = cmark.markdown_to_html_with_extensions(plain_text(stream), keep_html, ["table"])
+    return _visible_text(html, stream.name)
 
 
 def pdf_text(stream: Stream) -> str:
@@ -84,11 +103,13 @@ def pdf_text(stream: Stream) -> str:
 
 def docx_text(stream: Stream) -> str:
     """Paragraphs in reading order, those of tables and text boxes too, then the notes."""
-    docx = stream.require("docx", extra="docx")
+    import docx
+    from docx.oxml.parser import parse_xml
+
     with stream.parsed_as("a Word document") as file:
         document = docx.Document(file)
         roots = [document.element.body] + [
-            docx.oxml.parse_xml(part.blob)
+            parse_xml(part.blob)
             for part in document.part.package.iter_parts()
             if part.partname.endswith(("/footnotes.xml", "/endnotes.xml"))
         ]

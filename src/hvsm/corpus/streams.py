@@ -9,17 +9,17 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 from hvsm.corpus.limits import MAX_RECORD_CHARACTERS, check_compression, too_long
-from hvsm.errors import HvsmError, InputError, MissingDependencyError
+from hvsm.errors import HvsmError, InputError
 
 _HEAD_BYTES = 1 << 20
+_TRIAL_BYTES = 1 << 18
 _UNICODE = ["utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be"]
 _OTHER_SCRIPTS = ["cp1251", "cp932", "cp949", "gb18030"]
 _BYTES_TO_TELL_SCRIPTS = 8
@@ -121,15 +121,6 @@ class Stream:
                     "or locked by a password, so save it again."
                 ) from error
 
-    def require(self, module: str, *, extra: str) -> Any:
-        try:
-            return import_module(module)
-        except ImportError:
-            raise MissingDependencyError(
-                f"{self.name}: this format needs an optional package; "
-                f"install it with: pip install 'hvsm[{extra}]'"
-            ) from None
-
 
 def _encoding_of(head: bytes) -> str:
     """UTF-8 unless the bytes speak against it: a detector may call plain ASCII anything."""
@@ -149,6 +140,10 @@ def _encoding_of(head: bytes) -> str:
     return guess["encoding"] or "utf-8"
 
 
+def _gunzipped(packed: IO[bytes], name: str) -> io.BufferedReader:
+    return io.BufferedReader(_Metered(gzip.GzipFile(fileobj=packed), name, packed), _HEAD_BYTES)
+
+
 @contextmanager
 def open_stream(path: Path | None, *, encoding: str | None = None) -> Iterator[Stream]:
     """Opens a file, or stdin for None. Failures to read it, now or later, become InputErrors."""
@@ -159,9 +154,12 @@ def open_stream(path: Path | None, *, encoding: str | None = None) -> Iterator[S
             data: io.BufferedReader = io.BufferedReader(_Metered(file, name), _HEAD_BYTES)
             plain_file = path if path and path.is_file() else None
             if data.peek().startswith(b"\x1f\x8b"):
-                unpacked = stack.enter_context(gzip.GzipFile(fileobj=data))
-                data = io.BufferedReader(_Metered(unpacked, name, data), _HEAD_BYTES)
-                plain_file = None
+                # A trial run finds a bomb before millions of its tiny rows have been parsed.
+                with suppress(EOFError, gzip.BadGzipFile):
+                    trial = _gunzipped(io.BytesIO(data.peek()[:_TRIAL_BYTES]), name)
+                    while trial.read(_HEAD_BYTES):
+                        pass
+                data, plain_file = _gunzipped(data, name), None
             yield Stream(name, data, data.peek(), encoding, plain_file)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name}: the gzip data is damaged ({error}); fetch it again.") from None
