@@ -1,0 +1,78 @@
+"""Hyper-vectors of raw counts, as analysis yields them and as stores keep them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hvsm.arrays import Array, Integers, Keys, bounds_of, select_rows
+from hvsm.space.terms import TermSet
+
+
+@dataclass(slots=True)
+class Counts:
+    """Row i has the terms `keys[bounds[i]:bounds[i + 1]]`, each once, in order of first use."""
+
+    bounds: Integers
+    keys: Keys
+    counts: Array  # uint32
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def take(self, rows: Integers) -> "Counts":
+        bounds, entries = select_rows(self.bounds, rows)
+        return Counts(bounds, self.keys[entries], self.counts[entries])
+
+    @classmethod
+    def join(cls, parts: Sequence["Counts"]) -> "Counts":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            bounds_of(np.concatenate([np.empty(0, np.int64), *(np.diff(p.bounds) for p in parts)])),
+            np.concatenate([np.empty(0, np.uint64), *(part.keys for part in parts)]),
+            np.concatenate([np.empty(0, np.uint32), *(part.counts for part in parts)]),
+        )
+
+    def matrix(self) -> "TermMatrix":
+        terms = TermSet.of(self.keys)
+        return TermMatrix(terms, self.bounds, terms.find(self.keys), self.counts)
+
+
+@dataclass(slots=True)
+class TermMatrix:
+    """Counts in compressed sparse rows: column j is the term `terms.keys[j]`."""
+
+    terms: TermSet
+    bounds: Integers
+    columns: Array  # uint32
+    counts: Array  # any unsigned type
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def take(self, rows: Integers) -> "TermMatrix":
+        """The chosen rows over the same columns, some of which may then be empty."""
+        bounds, entries = select_rows(self.bounds, rows)
+        return TermMatrix(self.terms, bounds, self.columns[entries], self.counts[entries])
+
+    def flat(self) -> Counts:
+        return Counts(self.bounds, self.terms.keys[self.columns], self.counts.astype(np.uint32))
+
+    def sparse(self, values: Array) -> Any:
+        """A SciPy array of this shape with one value per entry. Its columns are not sorted."""
+        from scipy.sparse import csr_array
+
+        # SciPy sorts indices in place at will, and they must stay aligned with the counts.
+        bounds = self.bounds.astype(np.int32 if self.bounds[-1] < 2**31 else np.int64)
+        columns = self.columns.astype(bounds.dtype)
+        return csr_array((values, columns, bounds), shape=(len(self), len(self.terms)))
+
+
+@dataclass(slots=True)
+class Block:
+    """A part of a corpus that fits in memory: counts, and each row's labels."""
+
+    matrix: TermMatrix
+    labels: Sequence[tuple[str, ...]]

@@ -1,0 +1,56 @@
+"""Dense dimensions: the weighted sum of a sparse dimension's word vectors, at unit length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hvsm.arrays import Array, Integers
+from hvsm.compiled import kernel
+from hvsm.space.counts import TermMatrix
+from hvsm.space.terms import MAX_DIMENSIONS, STEM_MASK, TermSet, dimension_of
+
+
+@dataclass(frozen=True, slots=True)
+class StemVectors:
+    """The vector of `stems.keys[i]` is row i of `matrix`."""
+
+    stems: TermSet
+    matrix: Array
+
+
+@kernel
+def _sum_vectors(
+    bounds: Integers,
+    columns: Array,
+    values: Array,
+    places: Any,
+    rows: Any,
+    table: Array,
+    sums: Array,
+) -> None:
+    for row in range(len(bounds) - 1):
+        for entry in range(bounds[row], bounds[row + 1]):
+            column = columns[entry]
+            if places[column] >= 0:
+                total, vector, value = sums[places[column], row], table[rows[column]], values[entry]
+                for axis in range(len(total)):
+                    total[axis] += value * vector[axis]
+
+
+def embed(matrix: TermMatrix, values: Array, vectors: StemVectors, twins: Sequence[int]) -> Array:
+    """float32 [twin, row, width], from a float32 weight for each entry of the matrix."""
+    place_of = np.full(MAX_DIMENSIONS, -1, np.int8)
+    place_of[list(twins)] = range(len(twins))
+    found = vectors.stems.find(matrix.terms.keys & STEM_MASK)
+    places = place_of[dimension_of(matrix.terms.keys)]
+    places[found == len(vectors.stems)] = -1
+    used = np.unique(found[places >= 0])
+    table = vectors.matrix[used].astype(np.float32, copy=False)
+    sums = np.zeros((len(twins), len(matrix), vectors.matrix.shape[1]), np.float32)
+    rows = np.searchsorted(used, found)
+    _sum_vectors(matrix.bounds, matrix.columns, values, places, rows, table, sums)
+    lengths = np.sqrt(np.einsum("trw,trw->tr", sums, sums))[..., None]
+    sums /= np.where(lengths > 0, lengths, 1)
+    return sums

@@ -1,0 +1,55 @@
+"""Term frequency: how a count becomes a coordinate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hvsm.arrays import Array, Floats, Integers, Keys, row_of_entries
+from hvsm.errors import InputError
+from hvsm.space.terms import dimension_of
+
+_CURVES: dict[str, Callable[[Floats], Floats]] = {
+    "binary": np.ones_like,
+    "count": np.asarray,
+    "nominal": np.asarray,
+    "log": lambda counts: 1 + np.log(counts),
+    "smart": lambda counts: 1 + np.log1p(np.log(counts)),  # eq. 1
+}
+FREQUENCIES = tuple(_CURVES)
+
+
+@dataclass(frozen=True, slots=True)
+class Frequency:
+    """A coordinate is `curve(count)`, times a scale per document where the scheme is nominal.
+
+    `word_dimensions` are those that hold each word of a text exactly once between them.
+    """
+
+    name: str
+    word_dimensions: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        if self.name not in _CURVES:
+            raise InputError(
+                f"Unknown term frequency {self.name!r}; choose one of {', '.join(FREQUENCIES)}."
+            )
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.name == "nominal"
+
+    def curve(self, counts: Array) -> Floats:
+        return _CURVES[self.name](counts.astype(np.float64))
+
+    def scales(self, bounds: Integers, keys: Keys, counts: Array) -> Floats:
+        """The nominal scale of each row: one over the number of its words."""
+        words = counts * np.isin(dimension_of(keys), self.word_dimensions)
+        totals = np.bincount(row_of_entries(bounds), words, len(bounds) - 1)
+        return 1.0 / np.maximum(totals, 1.0)
+
+    def values(self, bounds: Integers, keys: Keys, counts: Array) -> Floats:
+        values = self.curve(counts)
+        if self.is_scaled:
+            values *= np.repeat(self.scales(bounds, keys, counts), np.diff(bounds))
+        return values
