@@ -1,0 +1,156 @@
+"""The built-in English tagger: greedy and linear, distilled from spaCy by scripts/tagger."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import Stemmer
+
+from hvsm.analysis import stop_words as stop_lists
+from hvsm.analysis.features import TAGS, UNDECIDED, WINDOW, pair_rows
+from hvsm.analysis.lexicon import Lexicon, LexiconFullError, NewTypes
+from hvsm.analysis.tagged import PUNCTUATION, Tagged
+from hvsm.analysis.tokenizer import BREAK
+from hvsm.arrays import Array, Integers, Keys
+from hvsm.bundle import Bundle
+from hvsm.compiled import kernel, on_all_cores
+from hvsm.space.terms import TermSet, stem_keys
+
+WEIGHTS_PATH = Path(__file__).with_name("english.tagger")
+_CAPACITY = 1 << 18
+
+
+@kernel
+def _score_types(rows: Array, weights: Array, scores: Array) -> None:
+    for line in range(len(rows)):
+        total = scores[line]
+        for row in rows[line]:
+            own = weights[row]
+            for lane in range(len(own)):
+                total[lane] += own[lane]
+
+
+@kernel
+def _tag(
+    bounds: Integers,
+    types: Array,
+    facts: Keys,
+    scores: Array,
+    pairs: Array,
+    history: Array,
+    tag_classes: Array,
+    stems: Keys,
+    classes: Array,
+) -> None:
+    """`facts` holds, per type: its word's key, its stem's key and its fixed class."""
+    edge = np.uint32(BREAK)
+    for row in range(len(bounds) - 1):
+        first, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        far_left, left, earlier, last = edge, edge, np.uint8(TAGS - 1), np.uint8(TAGS - 1)
+        for at in range(first, end):
+            own = types[at]
+            stems[at], fixed = facts[own, 1], facts[own, 2]
+            tag = np.uint8(TAGS - 1)
+            if fixed == UNDECIDED:
+                right = types[at + np.uint64(1)] if at + np.uint64(1) < end else edge
+                far_right = types[at + np.uint64(2)] if at + np.uint64(2) < end else edge
+                one, two, three = pair_rows(facts[left, 0], facts[own, 0], facts[right, 0], last)
+                best = np.int32(-(2**30))
+                for lane in range(TAGS):
+                    total = (
+                        scores[far_left, lane]
+                        + scores[left, TAGS + lane]
+                        + scores[own, 2 * TAGS + lane]
+                        + scores[right, 3 * TAGS + lane]
+                        + scores[far_right, 4 * TAGS + lane]
+                        + pairs[one, lane]
+                        + pairs[two, lane]
+                        + pairs[three, lane]
+                        + history[earlier, last, lane]
+                    )
+                    best = max(best, np.int32(total * TAGS + lane))
+                tag = np.uint8(best & (TAGS - 1))
+                fixed = tag_classes[tag]
+            classes[at] = fixed
+            far_left, left, earlier, last = left, own, last, tag
+
+
+@cache
+def _weights() -> Bundle:
+    return Bundle.open(WEIGHTS_PATH)
+
+
+class _Worker:
+    """A lexicon with what the tagger knows of each type. One thread uses it at a time."""
+
+    def __init__(self, weights: Bundle, stop_words: frozenset[str], capacity: int) -> None:
+        self.lexicon = Lexicon(weights["kinds"], capacity)
+        self._stop_words = stop_words
+        self._stemmer = Stemmer.Stemmer("english", 0)
+        self._features = TermSet(weights["feature_keys"], weights["feature_buckets"])
+        self._feature_weights = weights["features"]
+        self._facts = np.zeros((capacity, 3), np.uint64)
+        self._scores = np.zeros((capacity, WINDOW * TAGS), np.int16)
+        self._facts[BREAK, 2] = PUNCTUATION
+        self._scores[BREAK] = weights["break"]
+        self._tables = weights["pairs"], weights["history"], weights["tag_classes"]
+
+    def tag(self, texts: Sequence[str]) -> Tagged:
+        bounds, tokens, new = self.lexicon.tokenize(texts)
+        if new:
+            self._learn(new)
+        count = bounds[-1]
+        stems, classes = np.empty(count, np.uint64), np.empty(count, np.uint8)
+        _tag(bounds, tokens[0], self._facts, self._scores, *self._tables, stems, classes)
+        return Tagged(bounds, stems, classes, tokens[1], tokens[2])
+
+    def _learn(self, new: NewTypes) -> None:
+        span = slice(new.first, new.first + len(new.words))
+        rows = self._features.find(new.features.ravel()).reshape(new.features.shape)
+        _score_types(rows, self._feature_weights, self._scores[span])
+        stops = self._stop_words
+        stems = self._stemmer.stemWords(["" if word in stops else word for word in new.words])
+        facts = self._facts[span]
+        facts[:, 0], facts[:, 2] = new.features[:, 0], new.fixed
+        facts[:, 1] = stem_keys(stems) * ((new.fixed < PUNCTUATION) | (new.fixed == UNDECIDED))
+
+
+class BuiltinTagger:
+    def __init__(self, stop_words: Iterable[str] | None, weights: Bundle | None = None) -> None:
+        self._stop_words = stop_lists.ENGLISH if stop_words is None else frozenset(stop_words)
+        self._weights = weights or _weights()
+        self._idle: list[_Worker] = []
+
+    @property
+    def version(self) -> str:
+        return f"{self._weights.meta['version']}, {stemmer_version()}"
+
+    def tag(self, texts: Sequence[str]) -> Tagged:
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = _Worker(self._weights, self._stop_words, _CAPACITY)
+        while True:
+            try:
+                tagged = worker.tag(texts)
+                break
+            except LexiconFullError:
+                # Starting afresh bounds memory on a stream; only one huge batch needs more room.
+                room = worker.lexicon.capacity * 4 if worker.lexicon.size == 1 else _CAPACITY
+                worker = _Worker(self._weights, self._stop_words, room)
+        if worker.lexicon.capacity == _CAPACITY:
+            self._idle.append(worker)
+        return tagged
+
+    def tag_batches(self, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
+        return on_all_cores(self.tag, batches)
+
+    def stems(self, words: Sequence[str]) -> list[str]:
+        stems: list[str] = Stemmer.Stemmer("english", 0).stemWords(words)
+        return stems
+
+
+def stemmer_version() -> str:
+    return "Snowball " + re.split(r"\.\d+$", Stemmer.version())[0]

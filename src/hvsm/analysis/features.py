@@ -1,0 +1,89 @@
+"""The built-in tagger's features, shared by tagging and training.
+
+Most depend on one spelling alone, so their scores are summed once per type, for each of the five
+places that the type can have in the window. Only four look at a pair.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hvsm.analysis import tagged
+from hvsm.analysis.tokenizer import (
+    DIGIT,
+    EMOJI,
+    JOINING_HYPHEN,
+    LETTER,
+    MARK,
+    SYLLABLE,
+    kind_at,
+)
+from hvsm.arrays import Array, Keys
+from hvsm.compiled import kernel
+from hvsm.space.terms import HASH_SEED, absorb, scramble
+
+WINDOW = 5
+TAGS = 16
+TYPE_FEATURES = 10
+PAIR_FEATURES = 3
+PAIR_ROWS = 1 << 17
+UNDECIDED = 255
+_FIRST_NON_LATIN = 0x370
+
+
+@kernel
+def _hash_span(salt: int, text: Array, start: int, end: int) -> Any:
+    state = absorb(HASH_SEED, salt)
+    for position in range(start, end):
+        state = absorb(state, text[position])
+    return scramble(state)
+
+
+@kernel
+def describe_types(raw: Array, folded: Array, kinds: Array, features: Keys, fixed: Array) -> None:
+    """Each line's feature keys, the word's own first, and its class where spelling decides it."""
+    raw_at, at = 0, 0
+    for line in range(len(fixed)):
+        shape, last = absorb(HASH_SEED, 0), -1
+        first, kind = raw[raw_at], kind_at(raw, raw_at, len(raw), kinds)
+        while raw[raw_at] != 10:
+            letter = kind_at(raw, raw_at, len(raw), kinds)
+            look = 16 if 65 <= raw[raw_at] <= 90 else np.int64(letter)
+            if look != last and letter != MARK:
+                shape, last = absorb(shape, look), look
+            raw_at += 1
+        start = at
+        while folded[at] != 10:
+            at += 1
+        features[line, 0] = _hash_span(1, folded, start, at)
+        features[line, 1] = scramble(shape)
+        for length in range(1, 6):
+            features[line, 1 + length] = _hash_span(1 + length, folded, max(start, at - length), at)
+        features[line, 7] = _hash_span(7, folded, start, min(at, start + 2))
+        features[line, 8] = _hash_span(8, folded, start, min(at, start + 4))
+        features[line, 9] = scramble(features[line, 1] + features[line, 3])
+        is_contraction = at - start > 1 and folded[start] == 39
+        if kind == SYLLABLE or (kind == LETTER and folded[start] >= _FIRST_NON_LATIN):
+            fixed[line] = tagged.NOUN
+        elif kind in (LETTER, DIGIT) or is_contraction:
+            fixed[line] = UNDECIDED
+        elif kind == EMOJI:
+            fixed[line] = tagged.OTHER
+        else:
+            fixed[line] = tagged.HYPHEN if first == JOINING_HYPHEN else tagged.PUNCTUATION
+        raw_at, at = raw_at + 1, at + 1
+
+
+@kernel
+def _pair_row(first: Any, second: Any) -> Any:
+    return ((first + second) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(47)
+
+
+@kernel
+def pair_rows(before: Any, word: Any, after: Any, last_tag: Any) -> tuple[Any, Any, Any]:
+    """The rows for this word with the word before, the word after, and the tag before."""
+    return (
+        _pair_row(before >> np.uint64(1), word),
+        _pair_row(after >> np.uint64(2), word),
+        _pair_row(np.uint64(last_tag), word),
+    )

@@ -1,0 +1,95 @@
+"""How an index analyses text. It is fixed at creation and stored with the model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hvsm.analysis.folding import fold
+from hvsm.errors import InputError
+from hvsm.space.alpha import PARTS_OF_SPEECH
+
+Dimensions = str | Mapping[str, Iterable[str]]
+StopWords = str | Iterable[str]
+
+BUILTIN = "builtin"
+WORD, PHRASE, OTHER = "word", "phrase", "other"
+ROLES = ("subject", "predicate", "object", "attribute", OTHER)
+MAX_WORD_LISTS = 60
+_SCHEMES = {
+    "default": (WORD, *PARTS_OF_SPEECH, PHRASE),
+    "paper": PARTS_OF_SPEECH,
+    "roles": (WORD, *ROLES),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """`stop_words` is None for the language's own list. `word_lists` serve the scheme "lists"."""
+
+    tagger: str = BUILTIN
+    scheme: str = "default"
+    stop_words: list[str] | None = None
+    word_lists: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def choose(
+        cls,
+        *,
+        tagger: str = BUILTIN,
+        dimensions: Dimensions = "default",
+        stop_words: StopWords = "default",
+    ) -> "Analysis":
+        """Check a user's options and put them in canonical form."""
+        if tagger != BUILTIN and not (tagger.startswith("spacy:") and tagger != "spacy:"):
+            raise InputError(f"Unknown tagger {tagger!r}; give {BUILTIN} or spacy:NAME.")
+        stops = _stop_words(stop_words)
+        if not isinstance(dimensions, str):
+            return cls(tagger, "lists", stops, _word_lists(dimensions))
+        if dimensions not in _SCHEMES:
+            raise InputError(
+                f"Unknown dimensions {dimensions!r}; give {', '.join(_SCHEMES)}, or word lists."
+            )
+        if dimensions == "roles" and tagger == BUILTIN:
+            raise InputError("Sentence roles need a parser; add the tagger spacy:en_core_web_sm.")
+        return cls(tagger, dimensions, stops)
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return _SCHEMES.get(self.scheme) or (WORD, *self.word_lists, OTHER)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The dimensions that words are sorted into: each word goes to exactly one."""
+        return tuple(name for name in self.dimensions if name not in (WORD, PHRASE))
+
+
+def _stop_words(choice: StopWords) -> list[str] | None:
+    if not isinstance(choice, str):
+        return _folded(choice, "The stop words")
+    if choice not in ("default", "none"):
+        raise InputError(f"Unknown stop words {choice!r}; give default, none, or a list of words.")
+    return None if choice == "default" else []
+
+
+def _word_lists(lists: Any) -> dict[str, list[str]]:
+    if not isinstance(lists, Mapping) or not 0 < len(lists) <= MAX_WORD_LISTS:
+        raise InputError(
+            f'Give 1 to {MAX_WORD_LISTS} named word lists, as in {{"praise": ["good", "fine"]}}.'
+        )
+    chosen: dict[str, list[str]] = {}
+    for given, words in lists.items():
+        name = str(given).strip().lower()
+        if not name.isidentifier() or name in (WORD, PHRASE, OTHER, *chosen) or "_vector" in name:
+            raise InputError(
+                f"A word list cannot be called {given!r}; use letters, digits and _, and no name "
+                f"twice, nor {WORD}, {PHRASE}, {OTHER} or *_vector."
+            )
+        chosen[name] = _folded(words, f"The word list {given!r}")
+    return chosen
+
+
+def _folded(words: Any, what: str) -> list[str]:
+    listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [None]
+    if not all(isinstance(word, str) for word in listed):
+        raise InputError(f"{what} must be a list of strings.")
+    return sorted({fold(str(word)).strip() for word in listed} - {""})
