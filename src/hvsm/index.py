@@ -1,0 +1,277 @@
+"""The front door: one class, with a method for each command."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from types import TracebackType
+from typing import Any, Self, TypedDict, Unpack
+
+from hvsm import indexer
+from hvsm.analysis import Analysis, Dimensions, StopWords, Token
+from hvsm.document import Document
+from hvsm.errors import InputError
+from hvsm.filters import Where
+from hvsm.indexer import Changes
+from hvsm.model import Model, Part
+from hvsm.model.model import VECTORS
+from hvsm.model.settings import JOBS
+from hvsm.progress import Progress, silent
+from hvsm.query.classifying import Classification, classify
+from hvsm.query.finding import Finder
+from hvsm.query.hits import Hit
+from hvsm.query.options import check_count, check_text, check_texts, select
+from hvsm.space.alpha import Alpha
+from hvsm.stores import Connection, open_store
+from hvsm.stores.protocol import Needs, Snapshot, Store
+
+Location = str | os.PathLike[str]
+
+
+class Credentials(TypedDict, total=False):
+    api_key: str | None
+    username: str | None
+    password: str | None
+    ca_file: Location | None
+    cloud_id: str | None
+
+
+class QueryOptions(TypedDict, total=False):
+    where: Where | None
+    filter: Mapping[str, Any] | None
+    alpha: Alpha | None
+    explain: bool
+
+
+class SearchOptions(QueryOptions, total=False):
+    offset: int
+    expand: bool
+
+
+class SimilarOptions(QueryOptions, total=False):
+    offset: int
+    measure: str
+
+
+class ClassifyOptions(QueryOptions, total=False):
+    method: str | None
+    min_confidence: float | None
+
+
+class Index:
+    """Documents in a folder or on a server. Threads may share one; each call sees the last commit.
+
+    Get one from `Index.create` or `Index.open`. `progress` is told of long work.
+    """
+
+    def __init__(self, store: Store, progress: Progress = silent) -> None:
+        self.store, self.progress = store, progress
+
+    @classmethod
+    def create(
+        cls,
+        location: Location,
+        *,
+        tagger: str = "builtin",
+        dimensions: Dimensions = "default",
+        stop_words: StopWords = "default",
+        tf: str = "smart",
+        vectors: Location | None = None,
+        shards: int | None = None,
+        replicas: int | None = None,
+        progress: Progress = silent,
+        **credentials: Unpack[Credentials],
+    ) -> Self:
+        """Make an empty index. One that exists is an error."""
+        model = starting_model(
+            tagger=tagger, dimensions=dimensions, stop_words=stop_words, tf=tf, vectors=vectors
+        )
+        store = open_store(location, Connection(**credentials), shards=shards, replicas=replicas)
+        indexer.add(store, (), silent, model)
+        return cls(store, progress)
+
+    @classmethod
+    def open(
+        cls, location: Location, *, progress: Progress = silent, **credentials: Unpack[Credentials]
+    ) -> Self:
+        """A missing index is an error."""
+        store = open_store(location, Connection(**credentials))
+        store.read(lambda snapshot: None)
+        return cls(store, progress)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Index({self.store.location!r})"
+
+    def __len__(self) -> int:
+        return int(self.store.read(lambda snapshot: snapshot.describe()["documents"]))
+
+    def add(self, documents: Iterable[Document]) -> Changes:
+        """Add documents, or replace them by id, in one commit. The input is streamed."""
+        documents = [documents] if isinstance(documents, Document) else documents
+        return indexer.add(self.store, documents, self.progress)
+
+    def delete(self, ids: str | Iterable[str]) -> Changes:
+        """Ids that are not there are listed in the result's `missing`."""
+        return indexer.delete(self.store, _ids(ids), self.progress)
+
+    def rebuild(self) -> Changes:
+        """Recount and compact, after which results equal those of a fresh build."""
+        return indexer.rebuild(self.store, self.progress)
+
+    def drop(self) -> None:
+        """Remove the index for good."""
+        self.store.drop()
+
+    def get(self, id: str) -> Document | None:
+        def fetch(snapshot: Snapshot) -> Document | None:
+            rows, table = snapshot.fetch(_ids([id]), Needs.DOCUMENTS)
+            return table.document(int(rows[0])) if rows[0] >= 0 else None
+
+        return self.store.read(fetch)
+
+    def export(self, *, where: Where | None = None) -> Iterator[Document]:
+        """The documents as they were added; another index's `add` takes them."""
+        parts = self.store.read(lambda now: now.scan(select(now, where, None), Needs.DOCUMENTS))
+        return (table.document(row) for rows, table in parts for row in rows.tolist())
+
+    def search(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """The best k documents for a few words. Each shares a term, or a dense dimension."""
+        texts = [check_text(text)]
+        return self.store.read(lambda now: finder(now, "search", k, **options).find(texts, silent))[
+            0
+        ]
+
+    def search_batch(
+        self, texts: Iterable[str], k: int = 10, **options: Unpack[SearchOptions]
+    ) -> list[list[Hit]]:
+        checked = check_texts(texts)
+        return self.store.read(
+            lambda now: finder(now, "search", k, **options).find(checked, self.progress)
+        )
+
+    def similar(
+        self,
+        text: str | None = None,
+        k: int = 10,
+        *,
+        id: str | None = None,
+        **options: Unpack[SimilarOptions],
+    ) -> list[Hit]:
+        """The k documents nearest to a text, or to the stored document `id`, which is left out."""
+        if text is not None and id is None:
+            return self.similar_batch([text], k, **options)[0]
+        if text is not None or id is None:
+            raise InputError("Give similar either a text or an id.")
+        (own,) = _ids([id])
+        return self.store.read(lambda now: finder(now, "similar", k, **options).find_like(own))
+
+    def similar_batch(
+        self, texts: Iterable[str], k: int = 10, **options: Unpack[SimilarOptions]
+    ) -> list[list[Hit]]:
+        checked = check_texts(texts)
+        return self.store.read(
+            lambda now: finder(now, "similar", k, **options).find(checked, self.progress)
+        )
+
+    def classify(
+        self, text: str, k: int | None = None, **options: Unpack[ClassifyOptions]
+    ) -> Classification:
+        """A label for the text, by a vote of its k nearest labelled documents."""
+        return self.classify_batch([text], k, **options)[0]
+
+    def classify_batch(
+        self, texts: Iterable[str], k: int | None = None, **options: Unpack[ClassifyOptions]
+    ) -> list[Classification]:
+        checked = check_texts(texts)
+        return self.store.read(lambda now: classify(now, checked, self.progress, k=k, **options))
+
+    def analyze(self, text: str) -> list[Token]:
+        """The words of a text and their dimensions, as this index sees them."""
+        return self.store.read(lambda now: now.model).analyzer.tokens([check_text(text)])[0]
+
+    def info(self, *, check: bool = False) -> dict[str, Any]:
+        """The size and settings of the index, as JSON values. `check` verifies every checksum."""
+
+        def describe(snapshot: Snapshot) -> dict[str, Any]:
+            if check:
+                snapshot.check()
+            model, facts = snapshot.model, snapshot.describe()
+            sizes = zip(model.analysis.dimensions, model.summary.vocabulary, strict=True)
+            return facts | {
+                "location": self.store.location,
+                "recount_due": indexer.is_recount_due(model, facts["churn"]),
+                "tagger": model.analysis.tagger,
+                "tagger_version": model.tagger_version,
+                "tf": model.tf,
+                "vectors": model.parts[VECTORS].meta["source"] if model.twins else None,
+                "dimensions": list(model.dimensions),
+                "terms": dict(sizes),
+                "labels": dict(model.summary.labels),
+                "fields": sorted(snapshot.fields()),
+                **asdict(model.settings),
+                "alpha": {job: dict(model.alpha(job)) for job in JOBS},
+            }
+
+        return self.store.read(describe)
+
+
+def starting_model(
+    *,
+    tagger: str = "builtin",
+    dimensions: Dimensions = "default",
+    stop_words: StopWords = "default",
+    tf: str = "smart",
+    vectors: Location | None = None,
+) -> Model:
+    model = Model.start(
+        Analysis.choose(tagger=tagger, dimensions=dimensions, stop_words=stop_words), tf
+    )
+    if vectors is None:
+        return model
+    from hvsm.vectors import start
+
+    return model.with_part(VECTORS, Part(*start(os.fspath(vectors), model.analyzer)))
+
+
+def finder(
+    snapshot: Snapshot,
+    job: str,
+    k: int,
+    *,
+    where: Where | None = None,
+    filter: Mapping[str, Any] | None = None,
+    alpha: Alpha | None = None,
+    explain: bool = False,
+    offset: int = 0,
+    expand: bool = False,
+    measure: str = "cosine",
+) -> Finder:
+    if (expand and job != "search") or (measure != "cosine" and job != "similar"):
+        raise InputError("Only search takes expand, and only similar takes a measure.")
+    return Finder(
+        snapshot,
+        snapshot.model.scoring(job, alpha, measure),
+        select(snapshot, where, filter),
+        check_count("k", k),
+        check_count("The offset", offset, least=0),
+        explain,
+        expand,
+    )
+
+
+def _ids(ids: str | Iterable[str]) -> list[str]:
+    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+    for id_ in listed:
+        if not isinstance(id_, str):
+            raise InputError(f"An id is a string, not {type(id_).__name__}; use str(id).")
+    return listed

@@ -1,0 +1,39 @@
+"""The choices that `fit` can change. The defaults serve until it does."""
+
+from dataclasses import dataclass, field
+
+JOBS = ("search", "similar", "classify")
+DENSE_SUFFIX = "_vector"
+
+_STARTING_ALPHA = {
+    "word": 1.0,
+    "noun": 0.4,
+    "adjective": 0.4,
+    "phrase": 0.4,
+    "verb": 0.2,
+    "predicate": 0.2,
+    "adverb": 0.1,
+    "other": 0.1,
+    "word_vector": 0.5,
+    "noun_vector": 0.2,
+}
+
+
+def starting_alpha(dimension: str) -> float:
+    """Sentence roles and the user's word lists start like nouns."""
+    return _STARTING_ALPHA.get(dimension, 0.1 if dimension.endswith(DENSE_SUFFIX) else 0.4)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    # α by job and dimension; a job that is not here has the starting weights.
+    alpha: dict[str, dict[str, float]] = field(default_factory=dict)
+    # How far search normalises by length: at 1 it ranks as the hyper-cosine does.
+    slope: float = 0.5
+    # The term weights of classify: one of space.weights.WEIGHTINGS.
+    weighting: str = "kl"
+    # classify keeps this many of a query's heaviest terms; 0 keeps all.
+    max_terms: int = 48
+    neighbors: int = 30
+    # A neighbour votes with its similarity to this power.
+    power: float = 4.0

@@ -1,0 +1,1 @@
+"""Search, similar and classify over any store, with snippets and explanations."""

@@ -1,0 +1,88 @@
+"""Checks what a caller asks for, before any work is done."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from numbers import Integral
+from typing import Any
+
+from hvsm.compiled import Result
+from hvsm.document import MAX_TEXT_CHARACTERS
+from hvsm.errors import InputError
+from hvsm.filters import Where, parse_where
+from hvsm.model import Model
+from hvsm.progress import Progress
+from hvsm.space.counts import Counts
+from hvsm.stores.protocol import MAX_HITS, Selection, Snapshot
+
+_EVERYTHING = Selection()
+_BATCH_QUERIES = 128
+
+
+def check_count(name: str, value: int, *, least: int = 1) -> int:
+    if (type(value) is not int and not isinstance(value, Integral)) or value < least:
+        raise InputError(f"{name} must be a whole number, at least {least}; it is {value!r:.40}.")
+    return int(value)
+
+
+def depth(snapshot: Snapshot, wanted: int) -> int:
+    """How many hits to ask a store for. A k above the size of the corpus means all of it."""
+    if wanted > MAX_HITS and snapshot.describe()["documents"] > MAX_HITS:
+        raise InputError(
+            f"A query can reach {MAX_HITS:,} hits deep, not {wanted:,}; lower k or the offset, or "
+            "use export to read every document."
+        )
+    return min(wanted, MAX_HITS)
+
+
+def select(
+    snapshot: Snapshot,
+    where: Where | None,
+    raw: Mapping[str, Any] | None,
+    *,
+    labelled_only: bool = False,
+) -> Selection:
+    if not where and raw is None and not labelled_only:
+        return _EVERYTHING
+    if raw is not None and not isinstance(raw, Mapping):
+        raise InputError('The filter must be one query DSL object, such as {"term": {...}}.')
+    conditions = parse_where(where or ())
+    known = snapshot.fields() if conditions else set()
+    for field in {condition.field for condition in conditions} - known:
+        logging.getLogger("hvsm").warning(
+            "No document has the field %r. The fields are: %s.",
+            field,
+            ", ".join(sorted(known)[:50]) or "none",
+        )
+    return Selection(conditions, raw, labelled_only)
+
+
+def check_text(text: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"A query must be a string, not {type(text).__name__}.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"A query may have {MAX_TEXT_CHARACTERS:,} characters; shorten it.")
+    return text
+
+
+def check_texts(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise InputError("A batch is a list of texts; put the string in a list.")
+    return list(map(check_text, texts))
+
+
+def answer_each(
+    model: Model,
+    texts: list[str],
+    answer: Callable[[list[str], Counts], list[Result]],
+    progress: Progress,
+) -> list[Result]:
+    """Analyse and answer the texts in batches, on all cores."""
+    if len(texts) == 1:
+        return answer(texts, model.analyzer.count(texts))
+    answers: list[Result] = []
+    size = max(16, min(_BATCH_QUERIES, -(-len(texts) // 4)))
+    batches: Iterator[list[Result]] = model.analyzer.map_counts(answer, texts, str, batch_size=size)
+    for batch in batches:
+        answers += batch
+        progress("Answering", len(answers))
+    return answers

@@ -1,0 +1,173 @@
+"""The contract that the embedded store and the server store share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
+from typing import Any, Protocol, TypeVar
+
+from hvsm.arrays import Array, Floats, Integers
+from hvsm.document import Document
+from hvsm.filters import Condition
+from hvsm.model import Model, Queries
+from hvsm.space.counts import Block, Counts
+
+Answer = TypeVar("Answer")
+
+FORMAT_VERSION = 1
+MAX_HITS = 10_000  # The servers' result window; it holds for both stores.
+
+
+class Needs(Flag):
+    """What will be read from a table besides ids, so that a server sends no more."""
+
+    IDS = 0
+    LABELS = auto()
+    DOCUMENTS = auto()
+    COUNTS = auto()  # With the dense vectors, where the index has any.
+
+
+class Table(Protocol):
+    """Stored documents, addressed by row. It stays readable after the store is closed."""
+
+    def ids(self, rows: Integers) -> list[str]: ...
+
+    def labels(self, rows: Integers) -> list[tuple[str, ...]]: ...
+
+    def document(self, row: int) -> Document: ...
+
+    def counts(self, rows: Integers) -> Counts: ...
+
+    def dense(self, rows: Integers) -> Array | None:
+        """As `Model.embed` gave them: [dense dimension, row, width]."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The documents that may be hits. `raw` is query DSL, which only a server takes."""
+
+    conditions: tuple[Condition, ...] = ()
+    raw: Mapping[str, Any] | None = None
+    labelled_only: bool = False
+
+
+@dataclass(slots=True)
+class Ranking:
+    """Query i has the hits bounds[i]:bounds[i + 1], best first."""
+
+    bounds: Integers
+    rows: Integers
+    scores: Floats
+    table: Table
+
+
+class Snapshot(Protocol):
+    """One model and the documents that belong to it."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
+        """Each query's top k by the true measure, among the documents that overlap with it.
+
+        It may be called from several threads. Distances need only be good enough to order by:
+        the query layer computes them again from the counts.
+        """
+
+    def fetch(self, ids: Sequence[str], needs: Needs) -> tuple[Integers, Table]:
+        """The row of each id, or -1."""
+
+    def scan(self, selection: Selection, needs: Needs) -> Iterator[tuple[Integers, Table]]:
+        """Every selected document once, in parts that fit in memory."""
+
+    def fields(self) -> set[str]:
+        """The fields that conditions can name."""
+
+    def describe(self) -> dict[str, Any]:
+        """For `info`: `documents`, `churn`, `store`, and whatever else the store has to tell."""
+
+    def check(self) -> None:
+        """Raise DamagedIndexError unless all that is stored is intact."""
+
+
+@dataclass(slots=True)
+class Batch:
+    """Analysed documents; `records` are their `to_bytes()`."""
+
+    documents: list[Document]
+    records: list[bytes]
+    counts: Counts
+
+
+class Redo(Enum):
+    """What a commit computes again for the documents that were there before."""
+
+    NOTHING = auto()
+    NORMS = auto()
+    EVERYTHING = auto()  # Dense vectors too, and the space of deleted documents is given back.
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    documents: int  # in the index, once this write is committed
+    replaced: int  # of those that were there before, by `put`
+
+
+class Writer(Protocol):
+    """The only writer of an index. Call `put` or `delete`, then `settle`, then `commit`.
+
+    Leaving its context without a commit changes nothing.
+    """
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def churn(self) -> int:
+        """What the last commit passed as `churn`."""
+
+    @property
+    def recount_limit(self) -> int | None:
+        """Above this many documents, only `rebuild` and `fit` recount."""
+
+    def put(self, batch: Batch) -> None:
+        """Add or replace by id. An id may come again in one write, on an identical document."""
+
+    def delete(self, ids: Sequence[str]) -> list[str]:
+        """Delete those of the distinct ids that exist, and return them."""
+
+    def settle(self) -> Tally:
+        """End the puts and deletes. From here, `blocks` and `documents` show their result."""
+
+    def blocks(self) -> Iterator[Block]: ...
+
+    def documents(self) -> Iterator[Document]:
+        """In the order of the rows of `blocks`."""
+
+    def commit(self, model: Model, *, churn: int, redo: Redo) -> None:
+        """Make the write visible and durable. With Redo.NOTHING, `model` is `self.model`."""
+
+
+class Store(Protocol):
+    """Making one touches nothing. `location` is safe to print."""
+
+    @property
+    def location(self) -> str: ...
+
+    def exists(self) -> bool: ...
+
+    def read(self, job: Callable[[Snapshot], Answer]) -> Answer:
+        """Run `job` on the current state; again, if a new model replaced it meanwhile.
+
+        Raises IndexNotFoundError.
+        """
+
+    def write(self, start: Model | None = None) -> AbstractContextManager[Writer]:
+        """Wait for other writers, or raise IndexBusyError.
+
+        With `start`, the commit creates the index, and IndexExistsError says that there is one.
+        """
+
+    def drop(self) -> None: ...
+
+    def close(self) -> None: ...
