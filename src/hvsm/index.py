@@ -4,25 +4,29 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from types import TracebackType
-from typing import Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from hvsm import indexer
-from hvsm.analysis import Analysis, Dimensions, StopWords, Token
+from hvsm.analysis import Dimensions, StopWords, Token
 from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.filters import Where
 from hvsm.indexer import Changes
-from hvsm.model import Model, Part
+from hvsm.indexer.creation import starting_model
 from hvsm.model.model import VECTORS
 from hvsm.model.settings import JOBS
 from hvsm.progress import Progress, silent
 from hvsm.query.classifying import Classification, classify
-from hvsm.query.finding import Finder
+from hvsm.query.finding import finder, stored_query
 from hvsm.query.hits import Hit
-from hvsm.query.options import check_count, check_text, check_texts, select
+from hvsm.query.options import check_text, check_texts, select
+from hvsm.query.requests import on_server
 from hvsm.space.alpha import Alpha
 from hvsm.stores import Connection, open_store
 from hvsm.stores.protocol import Needs, Snapshot, Store
+
+if TYPE_CHECKING:
+    from hvsm.stores.server import ServerRequest
 
 Location = str | os.PathLike[str]
 
@@ -50,6 +54,10 @@ class SearchOptions(QueryOptions, total=False):
 class SimilarOptions(QueryOptions, total=False):
     offset: int
     measure: str
+
+
+class RequestOptions(SearchOptions, SimilarOptions, total=False):
+    pass
 
 
 class ClassifyOptions(QueryOptions, total=False):
@@ -195,17 +203,44 @@ class Index:
         checked = check_texts(texts)
         return self.store.read(lambda now: classify(now, checked, self.progress, k=k, **options))
 
+    def request(
+        self,
+        job: str,
+        text: str | None = None,
+        k: int | None = None,
+        *,
+        id: str | None = None,
+        **options: Unpack[RequestOptions],
+    ) -> "ServerRequest":
+        """What "search", "similar" or "classify" would send to the server for a text or an id."""
+        if job not in JOBS or (text is None) == (id is None):
+            raise InputError(f"Give request one of {', '.join(JOBS)}, and a text or an id.")
+
+        def build(snapshot: Snapshot) -> "ServerRequest":
+            server, model = on_server(snapshot, "requests"), snapshot.model
+            usual = model.settings.neighbors if job == "classify" else 10
+            plan = finder(snapshot, job, usual if k is None else k, **options)
+            if id is None:
+                counts = model.analyzer.count([check_text(text or "")])
+            else:
+                counts = stored_query(snapshot, id)[1]
+            return server.request(plan.queries(counts), 0, plan.k, plan.selection, plan.offset)
+
+        return self.store.read(build)
+
     def analyze(self, text: str) -> list[Token]:
         """The words of a text and their dimensions, as this index sees them."""
         return self.store.read(lambda now: now.model).analyzer.tokens([check_text(text)])[0]
 
-    def info(self, *, check: bool = False) -> dict[str, Any]:
+    def info(self, *, check: bool = False, mapping: bool = False) -> dict[str, Any]:
         """The size and settings of the index, as JSON values. `check` verifies every checksum."""
 
         def describe(snapshot: Snapshot) -> dict[str, Any]:
             if check:
                 snapshot.check()
             model, facts = snapshot.model, snapshot.describe()
+            if mapping:
+                facts["mapping"] = on_server(snapshot, "a mapping").mapping()
             sizes = zip(model.analysis.dimensions, model.summary.vocabulary, strict=True)
             return facts | {
                 "location": self.store.location,
@@ -223,50 +258,6 @@ class Index:
             }
 
         return self.store.read(describe)
-
-
-def starting_model(
-    *,
-    tagger: str = "builtin",
-    dimensions: Dimensions = "default",
-    stop_words: StopWords = "default",
-    tf: str = "smart",
-    vectors: Location | None = None,
-) -> Model:
-    model = Model.start(
-        Analysis.choose(tagger=tagger, dimensions=dimensions, stop_words=stop_words), tf
-    )
-    if vectors is None:
-        return model
-    from hvsm.vectors import start
-
-    return model.with_part(VECTORS, Part(*start(os.fspath(vectors), model.analyzer)))
-
-
-def finder(
-    snapshot: Snapshot,
-    job: str,
-    k: int,
-    *,
-    where: Where | None = None,
-    filter: Mapping[str, Any] | None = None,
-    alpha: Alpha | None = None,
-    explain: bool = False,
-    offset: int = 0,
-    expand: bool = False,
-    measure: str = "cosine",
-) -> Finder:
-    if (expand and job != "search") or (measure != "cosine" and job != "similar"):
-        raise InputError("Only search takes expand, and only similar takes a measure.")
-    return Finder(
-        snapshot,
-        snapshot.model.scoring(job, alpha, measure),
-        select(snapshot, where, filter),
-        check_count("k", k),
-        check_count("The offset", offset, least=0),
-        explain,
-        expand,
-    )
 
 
 def _ids(ids: str | Iterable[str]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import tee
+from typing import Any
 
 import numpy as np
 
@@ -94,7 +95,7 @@ class Analyzer:
         stems = tagged.stems[at]
         place = dict(zip(stems[::-1].tolist(), at[::-1].tolist(), strict=True))
 
-        def word(token: int) -> str:
+        def word(token: Any) -> str:
             return fold(text[tagged.starts[token] : tagged.ends[token]])
 
         wanted = {key: key & int(STEM_MASK) for key in keys}

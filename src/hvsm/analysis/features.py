@@ -48,7 +48,7 @@ def describe_types(raw: Array, folded: Array, kinds: Array, features: Keys, fixe
         first, kind = raw[raw_at], kind_at(raw, raw_at, len(raw), kinds)
         while raw[raw_at] != 10:
             letter = kind_at(raw, raw_at, len(raw), kinds)
-            look = 16 if 65 <= raw[raw_at] <= 90 else np.int64(letter)
+            look = 16 if 65 <= raw[raw_at] <= 90 else letter
             if look != last and letter != MARK:
                 shape, last = absorb(shape, look), look
             raw_at += 1

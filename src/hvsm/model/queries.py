@@ -35,8 +35,8 @@ class Queries:
 
     def take(self, rows: Integers) -> "Queries":
         bounds, entries = select_rows(self.bounds, rows)
-        columns = (self.keys, self.frequencies, self.weights, self.boosts)
-        keys, frequencies, weights, boosts = (column[entries] for column in columns)
+        keys, columns = self.keys[entries], (self.frequencies, self.weights, self.boosts)
+        frequencies, weights, boosts = (column[entries] for column in columns)
         dense = None if self.dense is None else self.dense[:, rows]
         return Queries(
             self.scoring, bounds, keys, frequencies, weights, boosts, self.sizes[rows], dense

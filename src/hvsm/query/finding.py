@@ -1,16 +1,20 @@
 """`search` and `similar`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from hvsm.arrays import Integers, bounds_of, row_of_entries
 from hvsm.errors import InputError
+from hvsm.filters import Where
 from hvsm.model import Queries, compare, weigh
 from hvsm.progress import Progress
 from hvsm.query.expansion import expanded
 from hvsm.query.hits import Hit, hits_of
-from hvsm.query.options import answer_each, depth
+from hvsm.query.options import answer_each, check_count, depth, select
+from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
 from hvsm.space.measures import Scoring
 from hvsm.stores.protocol import MAX_HITS, Needs, Ranking, Selection, Snapshot
@@ -72,6 +76,32 @@ class Finder:
             dense = None if queries.dense is None else table.dense(rows)
             ranking.scores[span] = compare(model, queries, query, table.counts(rows), dense).scores
         return _keep(ranking, np.lexsort((ranking.scores, row_of_entries(ranking.bounds))))
+
+
+def finder(
+    snapshot: Snapshot,
+    job: str,
+    k: int,
+    *,
+    where: Where | None = None,
+    filter: Mapping[str, Any] | None = None,
+    alpha: Alpha | None = None,
+    explain: bool = False,
+    offset: int = 0,
+    expand: bool = False,
+    measure: str = "cosine",
+) -> Finder:
+    if (expand and job != "search") or (measure != "cosine" and job != "similar"):
+        raise InputError("Only search takes expand, and only similar takes a measure.")
+    return Finder(
+        snapshot,
+        snapshot.model.scoring(job, alpha, measure),
+        select(snapshot, where, filter, labelled_only=job == "classify"),
+        check_count("k", k),
+        check_count("The offset", offset, least=0),
+        explain,
+        expand,
+    )
 
 
 def stored_query(snapshot: Snapshot, id_: str) -> tuple[str, Counts]:

@@ -26,7 +26,7 @@ _LOWEST_BIT = np.argsort([(_DE_BRUIJN << bit) % 2**64 >> 58 for bit in range(64)
 
 
 @kernel
-def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: int) -> None:
+def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: Any) -> None:
     slot, one = np.uint64(0), np.uint64(1)
     while slot + slot + one < np.uint64(size):
         child = slot + slot + one
@@ -121,7 +121,7 @@ def _rank(
                 bits = np.float32(sums[row] * scales[row]).view(np.uint32)
                 candidate = (np.uint64(bits) << np.uint64(32)) | ties[row]
                 if candidate > heap[0]:
-                    _replace_top(heap, rows, len(heap), candidate, first_row + np.int64(row))
+                    _replace_top(heap, rows, len(heap), candidate, np.int64(first_row + row))
                     least = max(least, _score_of(heap[0]))
         for row in range(len(sums)):
             sums[row] = 0

@@ -1,0 +1,155 @@
+"""search, similar and classify."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from hvsm.cli.options import (
+    Format,
+    FormatOption,
+    QueriesOption,
+    RankingFormat,
+    RankingFormatOption,
+    Reading,
+    Scope,
+    Target,
+    TextArgument,
+    exactly_one,
+)
+from hvsm.cli.records import json_line
+from hvsm.cli.results import ClassificationPrinter, HitPrinter
+from hvsm.cli.terminal import note
+from hvsm.index import SearchOptions, SimilarOptions
+from hvsm.space.measures import DISTANCES
+
+if TYPE_CHECKING:
+    from hvsm.stores.server import ServerRequest
+
+Hits = Annotated[int, Option("-k", metavar="N", help="How many hits.")]
+Offset = Annotated[int, Option(metavar="N", help="How many of the best hits to pass over.")]
+Snippets = Annotated[
+    bool | None,
+    Option(help="Show a line of each hit. The default is yes, but for --queries in jsonl and csv."),
+]
+ShowRequest = Annotated[
+    bool,
+    Option(
+        "--show-request",
+        help="Print the request body, and do not run it.",
+        rich_help_panel="Server",
+    ),
+]
+
+
+def search(
+    target: Target,
+    scope: Scope,
+    reading: Reading,
+    text: TextArgument = None,
+    queries: QueriesOption = None,
+    k: Hits = 10,
+    offset: Offset = 0,
+    expand: Annotated[bool, Option("--expand", help="Add feedback from the top hits.")] = False,
+    format: RankingFormatOption = RankingFormat.table,
+    snippets: Snippets = None,
+    show_request: ShowRequest = False,
+) -> None:
+    """Find the best documents for a few words."""
+    exactly_one(TEXT=text, queries=queries)
+    options: SearchOptions = {**scope.keywords, "offset": offset, "expand": expand}
+    show = HitPrinter(
+        format, is_batch=text is None, is_distance=False, offset=offset, snippets=snippets
+    )
+    with target.open() as index:
+        for batch in reading.batches(text, queries):
+            texts = [query.text for query in batch]
+            if show_request:
+                _show_requests(texts, lambda one: index.request("search", one, k, **options))
+                continue
+            for query, hits in zip(batch, index.search_batch(texts, k, **options), strict=True):
+                show(query.id, hits)
+
+
+def similar(
+    target: Target,
+    scope: Scope,
+    reading: Reading,
+    text: TextArgument = None,
+    queries: QueriesOption = None,
+    id: Annotated[
+        str | None, Option("--id", metavar="ID", help="A stored document, which is left out.")
+    ] = None,
+    k: Hits = 10,
+    offset: Offset = 0,
+    measure: Annotated[
+        str, Option(metavar="NAME", help="cosine, dot, or a distance: euclidean, cityblock.")
+    ] = "cosine",
+    format: RankingFormatOption = RankingFormat.table,
+    snippets: Snippets = None,
+    show_request: ShowRequest = False,
+) -> None:
+    """Find the documents nearest to a whole document."""
+    exactly_one(TEXT=text, queries=queries, id=id)
+    options: SimilarOptions = {**scope.keywords, "offset": offset, "measure": measure.lower()}
+    show = HitPrinter(
+        format,
+        is_batch=queries is not None,
+        is_distance=measure.lower() in DISTANCES,
+        offset=offset,
+        snippets=snippets,
+    )
+    with target.open() as index:
+        if id is not None:
+            if show_request:
+                _show_requests([id], lambda one: index.request("similar", k=k, id=one, **options))
+            else:
+                show(id, index.similar(id=id, k=k, **options))
+            return
+        for batch in reading.batches(text, queries):
+            texts = [query.text for query in batch]
+            if show_request:
+                _show_requests(texts, lambda one: index.request("similar", one, k, **options))
+                continue
+            for query, hits in zip(batch, index.similar_batch(texts, k, **options), strict=True):
+                show(query.id, hits)
+
+
+def classify(
+    target: Target,
+    scope: Scope,
+    reading: Reading,
+    text: TextArgument = None,
+    queries: QueriesOption = None,
+    k: Annotated[
+        int | None,
+        Option("-k", metavar="N", help="How many neighbours vote; by default the model's."),
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="knn, or svm after a fit.")] = None,
+    min_confidence: Annotated[
+        float | None, Option(metavar="0..1", help="Give no label below this confidence.")
+    ] = None,
+    format: FormatOption = Format.table,
+    show_request: ShowRequest = False,
+) -> None:
+    """Label a text by its nearest labelled documents."""
+    exactly_one(TEXT=text, queries=queries)
+    show = ClassificationPrinter(format, is_batch=text is None, explain=scope.explain)
+    options = scope.keywords
+    with target.open() as index:
+        for batch in reading.batches(text, queries):
+            texts = [query.text for query in batch]
+            if show_request:
+                _show_requests(texts, lambda one: index.request("classify", one, k, **options))
+                continue
+            results = index.classify_batch(
+                texts, k, **options, method=method and method.lower(), min_confidence=min_confidence
+            )
+            show([query.id for query in batch], results)
+
+
+def _show_requests(queries: list[str], request_for: Callable[[str], "ServerRequest"]) -> None:
+    for query in queries:
+        request = request_for(query)
+        note(f"POST /{request.index}/_search")
+        json_line(request.body)
