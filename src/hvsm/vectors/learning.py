@@ -1,0 +1,103 @@
+"""Vectors learned from the indexed text, by latent semantic analysis of a sample of passages."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from hvsm.analysis import Analyzer
+from hvsm.arrays import Array, Keys, row_of_entries
+from hvsm.space.terms import TermSet
+from hvsm.space.weights import idf
+from hvsm.vectors.vocabulary import pack, quantised
+
+WIDTH = 300
+MAX_STEMS = 50_000
+SAMPLE_CHARACTERS = 30_000_000
+SAMPLE_PASSAGES = 100_000
+# Axes are scaled by their singular values to this power: the larger, the broader the topics.
+SINGULAR_POWER = 0.5
+_PASSAGES = re.compile(r"\S.{0,3000}\S{0,100}", re.DOTALL)
+_BATCH_PASSAGES = 256
+_SPELLINGS_READ = 7
+
+
+def sample(texts: Iterable[str]) -> list[str]:
+    """The distinct passages with the highest hashes, so the order of the texts does not matter."""
+    heap: list[tuple[int, str]] = []
+    kept, characters, dropped = set[int](), 0, -1
+    for text in texts:
+        for passage in _PASSAGES.findall(text):
+            rank = xxh3_64_intdigest(passage.encode(errors="replace"))
+            if rank > dropped and rank not in kept:
+                heapq.heappush(heap, (rank, passage))
+                kept.add(rank)
+                characters += len(passage)
+            while characters > SAMPLE_CHARACTERS or len(heap) > SAMPLE_PASSAGES:
+                dropped, passage = heapq.heappop(heap)
+                kept.remove(dropped)
+                characters -= len(passage)
+    return [passage for _, passage in sorted(heap)]
+
+
+def learn(
+    texts: Iterable[str], analyzer: Analyzer, weigh: Callable[[Keys], Array] | None = None
+) -> dict[str, Array]:
+    """The arrays of a Vocabulary. `weigh` gives stems a weight to use instead of their IDF."""
+    passages = sample(texts)
+    stems, places = _words(passages, analyzer)
+    if not len(stems):
+        return pack([], stems, np.empty((0, WIDTH), np.int16))
+
+    from scipy.sparse import csr_array
+
+    terms = TermSet.of(stems)
+    columns = terms.find(stems)
+    counts = csr_array((np.ones(len(stems), np.float32), (places[0], columns)))
+    frequencies = np.bincount(counts.indices)
+    kept = np.argsort(-frequencies, kind="stable")[:MAX_STEMS]
+    weights = weigh(terms.keys) if weigh else idf(len(passages), frequencies)
+    counts.data = ((1 + np.log(counts.data)) * weights[counts.indices]).astype(np.float32)
+    words = _spellings(passages, places, columns, kept)
+    return pack(words, terms.keys[kept], quantised(_latent_vectors(counts[:, kept])))
+
+
+def _words(passages: list[str], analyzer: Analyzer) -> tuple[Keys, Array]:
+    """Every indexed word's stem, and its place as the rows (passage, start, end)."""
+    firsts = range(0, len(passages), _BATCH_PASSAGES)
+    batches = (passages[first : first + _BATCH_PASSAGES] for first in firsts)
+    stems, places = [np.empty(0, np.uint64)], [np.empty((3, 0), np.int32)]
+    for first, tagged in zip(firsts, analyzer.tagger.tag_batches(batches), strict=True):
+        at = np.flatnonzero(tagged.stems)
+        columns = (first + row_of_entries(tagged.bounds)[at], tagged.starts[at], tagged.ends[at])
+        stems.append(tagged.stems[at])
+        places.append(np.array(columns, np.int32))
+    return np.concatenate(stems), np.concatenate(places, axis=1)
+
+
+def _latent_vectors(weighted: Any) -> Array:
+    """A row for each column of a sparse passages-by-stems array; 0 on axes past its rank."""
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    weighted = normalize(weighted)
+    rank = min(WIDTH, *weighted.shape)
+    _, strengths, axes = randomized_svd(weighted, rank, n_iter=3, random_state=0)
+    strengths[strengths < 1e-4 * strengths[0]] = 0
+    return np.pad(axes.T * strengths**SINGULAR_POWER, [(0, 0), (0, WIDTH - rank)])
+
+
+def _spellings(passages: list[str], places: Array, columns: Array, wanted: Array) -> list[str]:
+    """The usual spelling of each wanted column, judged from a few uses spread over the sample."""
+    uses, sizes = np.argsort(columns, kind="stable"), np.bincount(columns)
+    ends = np.cumsum(sizes)
+    words = []
+    for end, size in zip(ends[wanted].tolist(), sizes[wanted].tolist(), strict=True):
+        read = places[:, uses[end - size : end : -(-size // _SPELLINGS_READ)]].T.tolist()
+        spellings = Counter(passages[row][start:stop].lower() for row, start, stop in read)
+        words.append(max(spellings, key=spellings.__getitem__))
+    return words

@@ -1,0 +1,76 @@
+"""Which vectors an index uses: what its model records, and how to get them back."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from hvsm.analysis import Analyzer
+from hvsm.arrays import Array
+from hvsm.errors import InputError, MissingDependencyError
+from hvsm.space.dense import StemVectors
+from hvsm.vectors import pretrained
+from hvsm.vectors.learning import WIDTH, learn
+from hvsm.vectors.pretrained import SPACY
+from hvsm.vectors.vocabulary import Vocabulary
+
+CORPUS = "corpus"
+
+Meta = Mapping[str, Any]
+Arrays = Mapping[str, Array]
+
+
+def start(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
+    """What the model of an empty index keeps. Pretrained vectors are named in it, not held."""
+    if source == CORPUS:
+        return described(learn((), analyzer))
+    name = source.removeprefix(SPACY)
+    if not name or (name == source and not os.path.isfile(source)):  # noqa: PTH113 - never raises
+        raise InputError(
+            f"There is no vector file {source!r}; give {CORPUS}, {SPACY}NAME, or the path of a "
+            "word2vec or GloVe file."
+        )
+    if name == source or not name.isidentifier():
+        source = source.removesuffix(name) + str(Path(name).absolute())
+    found = pretrained.load(source, analyzer)
+    if not len(found["keys"]):
+        raise InputError(f"{source} has no vector for any word that is indexed; give another set.")
+    return {"source": source} | {key: found.meta[key] for key in ("width", "fingerprint")}, {}
+
+
+def refresh(
+    meta: Meta, arrays: Arrays, analyzer: Analyzer, texts: Iterable[str], documents: int
+) -> tuple[Meta, Arrays]:
+    """Learn corpus vectors from the texts. Pretrained ones stay, and the texts are not read."""
+    return described(learn(texts, analyzer)) if meta["source"] == CORPUS else (meta, arrays)
+
+
+def described(learned: Arrays) -> tuple[Meta, Arrays]:
+    fingerprint = xxh3_64_hexdigest(learned["matrix"].tobytes())
+    return {"source": CORPUS, "width": WIDTH, "fingerprint": fingerprint}, learned
+
+
+def vocabulary_of(meta: Meta, arrays: Arrays, analyzer: Analyzer) -> Vocabulary:
+    """The recorded set. HVSM_VECTORS says where a pretrained one is, if it has moved."""
+    if meta["source"] == CORPUS:
+        return Vocabulary.from_arrays(arrays)
+    source = os.environ.get("HVSM_VECTORS") or meta["source"]
+    remedy = (
+        "Put the original back, set HVSM_VECTORS to where it is now, or export the documents and "
+        "index them again."
+    )
+    if not source.startswith(SPACY) and not os.path.isfile(source):  # noqa: PTH113 - never raises
+        raise MissingDependencyError(f"The index's word vectors, {source}, are missing. {remedy}")
+    found = pretrained.load(source, analyzer)
+    if found.meta["fingerprint"] != meta["fingerprint"]:
+        raise InputError(
+            f"The word vectors in {source} differ from those that the index was built with. "
+            + remedy
+        )
+    return Vocabulary.from_arrays(found)
+
+
+def stem_vectors(meta: Meta, arrays: Arrays, analyzer: Analyzer) -> StemVectors:
+    return vocabulary_of(meta, arrays, analyzer).stem_vectors
