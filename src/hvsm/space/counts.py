@@ -36,8 +36,8 @@ class Counts:
         )
 
     def matrix(self) -> "TermMatrix":
-        terms = TermSet.of(self.keys)
-        return TermMatrix(terms, self.bounds, terms.find(self.keys), self.counts)
+        terms, columns = TermSet.numbering(self.keys)
+        return TermMatrix(terms, self.bounds, columns, self.counts)
 
 
 @dataclass(slots=True)

@@ -18,6 +18,8 @@ DIMENSION_MASK = np.uint64(MAX_DIMENSIONS - 1)
 STEM_MASK = ~DIMENSION_MASK
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 _LINE_END = 10
+_FREE = ~np.uint64(0)
+_CACHED_SLOTS = 1 << 17
 
 
 @kernel
@@ -97,6 +99,43 @@ def _fill_buckets(keys: Keys, buckets: Array) -> None:
         buckets[bucket] += buckets[bucket - 1]
 
 
+@kernel
+def _number(keys: Keys, slots: Keys, room: int, scratch: Array, positions: Array) -> int:
+    """Leave the distinct keys sorted at the start of `slots`; -1 if they crowd it.
+
+    A table addressed by the high bits is nearly sorted, so an insertion sort finishes it.
+    """
+    size, one = 0, np.uint64(1)
+    patience = 4 * len(keys) if room < len(keys) else 2**62
+    for entry in range(len(keys)):
+        key = keys[entry]
+        slot = bucket_of(key, room)
+        while slots[slot] != key:
+            if slots[slot] == _FREE:
+                slots[slot] = key
+                size += 1
+                if 3 * size > 2 * room or slot + one == len(slots) or patience < 0:
+                    return -1
+            else:
+                slot, patience = slot + one, patience - 1
+        positions[entry] = slot
+    origins, ranks, end = scratch[0], scratch[1], np.uint64(0)
+    for slot in range(np.uint64(len(slots))):
+        slots[end], origins[end] = slots[slot], slot
+        end += np.uint64(slots[end] != _FREE)
+    for last in range(one, end):
+        key, origin, at = slots[last], origins[last], last
+        while at > 0 and slots[at - one] > key:
+            slots[at], origins[at] = slots[at - one], origins[at - one]
+            at -= one
+        slots[at], origins[at] = key, origin
+    for rank in range(end):
+        ranks[origins[rank]] = rank
+    for entry in range(len(keys)):
+        positions[entry] = ranks[positions[entry]]
+    return size
+
+
 @dataclass(frozen=True, slots=True)
 class TermSet:
     """Sorted distinct keys. Keys are spread evenly, so their high bits say where to look."""
@@ -107,10 +146,20 @@ class TermSet:
     @classmethod
     def of(cls, keys: Keys) -> "TermSet":
         """The set of keys given in any order, with repeats."""
-        ordered = np.sort(keys)
-        first = np.ones(len(ordered), bool)
-        np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-        return cls.of_sorted(ordered[first])
+        return cls.numbering(keys)[0]
+
+    @classmethod
+    def numbering(cls, keys: Keys) -> "tuple[TermSet, Array]":
+        """The set of the keys, and the position of each in it."""
+        positions, size = np.empty(len(keys), np.uint32), -1
+        # Keys mostly repeat, and a small table is the faster one.
+        room = len(keys) // 3 if len(keys) > _CACHED_SLOTS else 2 * len(keys) + 1
+        while size < 0:
+            slots = np.full(room + len(keys) // 64 + 64, _FREE)
+            scratch = np.empty((2, len(slots)), np.uint32)
+            size = _number(keys, slots, room, scratch, positions) if len(keys) else 0
+            room = max(2 * len(keys), 2 * room)
+        return cls.of_sorted(slots[:size].copy()), positions
 
     @classmethod
     def of_sorted(cls, keys: Keys) -> "TermSet":
