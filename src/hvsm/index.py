@@ -26,6 +26,9 @@ from hvsm.stores import Connection, open_store
 from hvsm.stores.protocol import Needs, Snapshot, Store
 
 if TYPE_CHECKING:
+    from hvsm.evaluation import EvaluateOptions, Evaluation
+    from hvsm.keywords import Keyword, KeywordOptions
+    from hvsm.learning import FitOptions, FitReport
     from hvsm.stores.server import ServerRequest
 
 Location = str | os.PathLike[str]
@@ -202,6 +205,46 @@ class Index:
     ) -> list[Classification]:
         checked = check_texts(texts)
         return self.store.read(lambda now: classify(now, checked, self.progress, k=k, **options))
+
+    def keywords(
+        self,
+        text: str | None = None,
+        k: int = 10,
+        *,
+        id: str | None = None,
+        label: str | None = None,
+        **options: "Unpack[KeywordOptions]",
+    ) -> "list[Keyword]":
+        """The k words and phrases that best set apart a text, a stored document or a label."""
+        from hvsm.keywords import of_document, of_label
+
+        if sum(subject is not None for subject in (text, id, label)) != 1:
+            raise InputError("Give keywords one of a text, an id and a label.")
+        if text is not None:
+            return self.keywords_batch([text], k, **options)[0]
+        if label is not None:
+            return self.store.read(lambda now: of_label(now, label, k, **options))
+        return self.store.read(lambda now: of_document(now, _ids([id or ""])[0], k, **options))
+
+    def keywords_batch(
+        self, texts: Iterable[str], k: int = 10, **options: "Unpack[KeywordOptions]"
+    ) -> "list[list[Keyword]]":
+        from hvsm.keywords import of_texts
+
+        checked = check_texts(texts)
+        return self.store.read(lambda now: of_texts(now, checked, k, self.progress, **options))
+
+    def fit(self, **options: "Unpack[FitOptions]") -> "FitReport":
+        """Learn from the indexed labels, or from queries and judgments, and keep what helps."""
+        from hvsm.learning import fit
+
+        return fit(self.store, self.progress, **options)
+
+    def evaluate(self, **options: "Unpack[EvaluateOptions]") -> "Evaluation":
+        """Measure classification or retrieval beside the flat vector space model."""
+        from hvsm.evaluation import evaluate
+
+        return evaluate(self.store, self.progress, **options)
 
     def request(
         self,

@@ -119,7 +119,7 @@ class _Worker:
 
 class BuiltinTagger:
     def __init__(self, stop_words: Iterable[str] | None, weights: Bundle | None = None) -> None:
-        self._stop_words = stop_lists.ENGLISH if stop_words is None else frozenset(stop_words)
+        self.stop_words = stop_lists.ENGLISH if stop_words is None else frozenset(stop_words)
         self._weights = weights or _weights()
         self._idle: list[_Worker] = []
 
@@ -131,7 +131,7 @@ class BuiltinTagger:
         try:
             worker = self._idle.pop()
         except IndexError:
-            worker = _Worker(self._weights, self._stop_words, _CAPACITY)
+            worker = _Worker(self._weights, self.stop_words, _CAPACITY)
         while True:
             try:
                 tagged = worker.tag(texts)
@@ -139,7 +139,7 @@ class BuiltinTagger:
             except LexiconFullError:
                 # Starting afresh bounds memory on a stream; only one huge batch needs more room.
                 room = worker.lexicon.capacity * 4 if worker.lexicon.size == 1 else _CAPACITY
-                worker = _Worker(self._weights, self._stop_words, room)
+                worker = _Worker(self._weights, self.stop_words, room)
         if worker.lexicon.capacity == _CAPACITY:
             self._idle.append(worker)
         return tagged

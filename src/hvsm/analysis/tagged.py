@@ -27,6 +27,10 @@ class Tagger(Protocol):
     def version(self) -> str:
         """Changes whenever the same text might give other terms."""
 
+    @property
+    def stop_words(self) -> frozenset[str]:
+        """Folded."""
+
     def tag(self, texts: Sequence[str]) -> Tagged:
         """Tag in the calling thread. The result does not depend on what else is in the batch."""
 

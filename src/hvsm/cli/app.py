@@ -9,6 +9,9 @@ from typing import Annotated, NoReturn
 from typer import Exit, Option, Typer
 
 from hvsm.cli.analyzing import analyze
+from hvsm.cli.evaluating import evaluate
+from hvsm.cli.fitting import fit
+from hvsm.cli.keywords import keywords
 from hvsm.cli.managing import drop, export, info
 from hvsm.cli.options import with_groups
 from hvsm.cli.querying import classify, search, similar
@@ -22,7 +25,10 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (index, search, similar, classify, analyze, delete, rebuild, info, export, drop):
+for command in (
+    index, search, similar, classify, keywords, analyze, fit, evaluate,
+    delete, rebuild, info, export, drop,
+):  # fmt: skip
     app.command()(with_groups(command))
 
 
