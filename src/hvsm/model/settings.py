@@ -1,6 +1,7 @@
 """The choices that `fit` can change. The defaults serve until it does."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 JOBS = ("search", "similar", "classify")
 DENSE_SUFFIX = "_vector"
@@ -37,3 +38,7 @@ class Settings:
     neighbors: int = 30
     # A neighbour votes with its similarity to this power.
     power: float = 4.0
+    # Above 0, the neighbours vote by ridge regression with this penalty, and `power` is not used.
+    ridge: float = 0.0
+    # The options with which `fit` last learned from labels; None until it has.
+    fit_options: dict[str, Any] | None = None

@@ -1,6 +1,6 @@
 """`classify`: the nearest labelled documents vote."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -30,10 +30,17 @@ class Classification:
     confidence: float | None = None
 
 
+Classifier = Callable[[list[str], Counts], list[Classification]]
+
+
 def classify(
+    snapshot: Snapshot, texts: list[str], progress: Progress, **options: Any
+) -> list[Classification]:
+    return answer_each(snapshot.model, texts, classifier(snapshot, **options), progress)
+
+
+def classifier(
     snapshot: Snapshot,
-    texts: list[str],
-    progress: Progress,
     *,
     k: int | None = None,
     where: Where | None = None,
@@ -42,7 +49,8 @@ def classify(
     explain: bool = False,
     method: str | None = None,
     min_confidence: float | None = None,
-) -> list[Classification]:
+) -> Classifier:
+    """Labels texts from their counts, in any thread. Only `explain` reads the texts."""
     model = snapshot.model
     if model.summary.documents and not model.summary.labels:
         raise InputError("No indexed document has a label; index some that do, then classify.")
@@ -62,7 +70,7 @@ def classify(
             for (a, b), hits in zip(pairwise(ranking.bounds.tolist()), found, strict=True)
         ]
 
-    return answer_each(model, texts, answer, progress)
+    return answer
 
 
 def _decide(

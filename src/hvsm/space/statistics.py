@@ -1,7 +1,7 @@
 """What a recount learns from a corpus, in two passes and one block at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,18 @@ class TermWeights:
     terms: TermSet
     idf: Array  # float32
     taught: Array  # float32; IDF where there are fewer than two labels
+    relevance: Array = None  # type: ignore[assignment]  # float32 RF, for keywords; likewise
+
+    def arrays(self) -> dict[str, Array]:
+        """What `from_arrays` reads. Weights that are IDF are not kept twice."""
+        others = {"taught": self.taught, "relevance": self.relevance}
+        arrays = {"keys": self.terms.keys, "buckets": self.terms.buckets, "idf": self.idf}
+        return arrays | {name: own for name, own in others.items() if own is not self.idf}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "TermWeights":
+        terms, rarity = TermSet(arrays["keys"], arrays["buckets"]), arrays["idf"]
+        return cls(terms, rarity, arrays.get("taught", rarity), arrays.get("relevance", rarity))
 
 
 def recount(
@@ -65,10 +77,12 @@ def recount(
         mean_squared_norms=(squared_norms / max(documents, 1)).tolist(),
     )
     terms = TermSet.of_sorted(keys[frequencies > 1])
-    taught = rarity = idf(documents, np.append(frequencies[frequencies > 1], 1)).astype(np.float32)
-    if weighting in TAUGHT and len(labels) > 1:
-        taught = taught_weights(count_labels(blocks(), terms, list(summary.labels)), weighting)
-    return summary, TermWeights(terms, rarity, taught)
+    rarity = idf(documents, np.append(frequencies[frequencies > 1], 1)).astype(np.float32)
+    if len(labels) < 2:
+        return summary, TermWeights(terms, rarity, rarity, rarity)
+    spread = count_labels(blocks(), terms, list(summary.labels))
+    taught = taught_weights(spread, weighting) if weighting in TAUGHT else rarity
+    return summary, TermWeights(terms, rarity, taught, taught_weights(spread, "rf"))
 
 
 def _merge(tallies: list[tuple[Keys, Array]]) -> tuple[Keys, Array]:
