@@ -62,7 +62,7 @@ class SpacyTagger:
             self._stemmer = None
         own = stop_lists.ENGLISH if self._nlp.lang == "en" else self._nlp.Defaults.stop_words
         chosen = analysis.stop_words
-        self._stop_words = frozenset(map(fold, own) if chosen is None else chosen)
+        self.stop_words = frozenset(map(fold, own) if chosen is None else chosen)
 
     @property
     def version(self) -> str:
@@ -94,7 +94,7 @@ class SpacyTagger:
 
     def _indexed_form(self, token: Any) -> str:
         word = fold(token.text)
-        if word in self._stop_words:
+        if word in self.stop_words:
             return ""
         return " ".join((word if self._stemmer else fold(token.lemma_) or word).split())
 
