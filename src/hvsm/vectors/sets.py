@@ -1,14 +1,14 @@
 """Which vectors an index uses: what its model records, and how to get them back."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
 from hvsm.analysis import Analyzer
-from hvsm.arrays import Array
+from hvsm.arrays import Array, Keys
 from hvsm.errors import InputError, MissingDependencyError
 from hvsm.space.dense import StemVectors
 from hvsm.vectors import pretrained
@@ -25,7 +25,7 @@ Arrays = Mapping[str, Array]
 def start(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
     """What the model of an empty index keeps. Pretrained vectors are named in it, not held."""
     if source == CORPUS:
-        return described(learn((), analyzer))
+        return _described(learn((), analyzer))
     name = source.removeprefix(SPACY)
     if not name or (name == source and not os.path.isfile(source)):  # noqa: PTH113 - never raises
         raise InputError(
@@ -41,13 +41,19 @@ def start(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
 
 
 def refresh(
-    meta: Meta, arrays: Arrays, analyzer: Analyzer, texts: Iterable[str], documents: int
+    meta: Meta,
+    arrays: Arrays,
+    analyzer: Analyzer,
+    texts: Iterable[str],
+    documents: int,
+    *,
+    weigh: Callable[[Keys], Array] | None = None,
 ) -> tuple[Meta, Arrays]:
     """Learn corpus vectors from the texts. Pretrained ones stay, and the texts are not read."""
-    return described(learn(texts, analyzer)) if meta["source"] == CORPUS else (meta, arrays)
+    return _described(learn(texts, analyzer, weigh)) if meta["source"] == CORPUS else (meta, arrays)
 
 
-def described(learned: Arrays) -> tuple[Meta, Arrays]:
+def _described(learned: Arrays) -> tuple[Meta, Arrays]:
     fingerprint = xxh3_64_hexdigest(learned["matrix"].tobytes())
     return {"source": CORPUS, "width": WIDTH, "fingerprint": fingerprint}, learned
 
