@@ -21,7 +21,6 @@ from hvsm.space.frequency import Frequency
 from hvsm.space.measures import MEASURES, Scoring
 from hvsm.space.norms import Norm, sparse_norms
 from hvsm.space.statistics import Summary, TermWeights, recount
-from hvsm.space.terms import TermSet
 
 _WEIGHTS = "weights"
 VECTORS = "vectors"
@@ -52,7 +51,7 @@ class Model:
     @classmethod
     def start(cls, analysis: Analysis, tf: str) -> "Model":
         """The model of an empty index."""
-        version = _analyzer(orjson.dumps(analysis)).tagger.version
+        version = shared_analyzer(orjson.dumps(analysis)).tagger.version
         return cls(analysis, version, tf, Summary(0, {}, False, [], []), Settings(), {}).recount(
             list
         )
@@ -65,10 +64,7 @@ class Model:
             dimensions=len(self.analysis.dimensions),
             weighting=self.settings.weighting,
         )
-        arrays = {"keys": weights.terms.keys, "buckets": weights.terms.buckets, "idf": weights.idf}
-        if weights.taught is not weights.idf:
-            arrays["taught"] = weights.taught
-        return replace(self.with_part(_WEIGHTS, Part({}, arrays)), summary=summary)
+        return replace(self.with_part(_WEIGHTS, Part({}, weights.arrays())), summary=summary)
 
     def with_part(self, name: str, part: Part) -> "Model":
         return replace(self, parts={**self.parts, name: part})
@@ -103,7 +99,7 @@ class Model:
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        analyzer = _analyzer(orjson.dumps(self.analysis))
+        analyzer = shared_analyzer(orjson.dumps(self.analysis))
         if analyzer.tagger.version != self.tagger_version:
             logging.getLogger("hvsm").warning(
                 "The index was analysed with %s, and this machine has %s, so some words may not "
@@ -119,9 +115,7 @@ class Model:
 
     @cached_property
     def weights(self) -> TermWeights:
-        arrays = self.parts[_WEIGHTS].arrays
-        terms = TermSet(arrays["keys"], arrays["buckets"])
-        return TermWeights(terms, arrays["idf"], arrays.get("taught", arrays["idf"]))
+        return TermWeights.from_arrays(self.parts[_WEIGHTS].arrays)
 
     def weights_for(self, job: str) -> Array:
         """A job's weight for each of `weights.terms`, then for every other term."""
@@ -210,7 +204,7 @@ class Model:
 
 
 @lru_cache(maxsize=4)
-def _analyzer(analysis: bytes) -> Analyzer:
+def shared_analyzer(analysis: bytes) -> Analyzer:
     """Shared between models, since a spaCy pipeline is slow to load and a lexicon warms up."""
     return Analyzer(Analysis(**orjson.loads(analysis)))
 
