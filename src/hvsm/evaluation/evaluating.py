@@ -1,0 +1,121 @@
+"""Checks the options, and chooses between a test file, cross-validation and retrieval."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from hvsm.document import Document
+from hvsm.errors import InputError
+from hvsm.evaluation.classification import cross_validate, evaluate_on_test
+from hvsm.evaluation.folds import MAX_FOLDS
+from hvsm.evaluation.labelling import Voting
+from hvsm.evaluation.results import Evaluation
+from hvsm.evaluation.retrieval import Judgments, evaluate_search
+from hvsm.progress import Progress
+from hvsm.query.options import check_count
+from hvsm.space.alpha import Alpha
+from hvsm.stores.protocol import Snapshot, Store
+
+Location = str | os.PathLike[str]
+
+FOLDS = 5
+NDCG_DEPTH = 10
+
+
+class EvaluateOptions(TypedDict, total=False):
+    queries: Location | Iterable[Document] | None
+    qrels: Location | Judgments | None
+    folds: int | None
+    k: int | None
+    alpha: Alpha | None
+    method: str | None
+    min_confidence: float | None
+    expand: bool
+    report: Location | None
+
+
+def evaluate(store: Store, progress: Progress, **options: Unpack[EvaluateOptions]) -> Evaluation:
+    """Score `classify` on labelled `queries`, or without any by cross-validation; with `qrels`,
+    score `search`. `k` is the number of neighbours, or the depth of nDCG. The index is only read.
+    """
+    _refuse_misfits(options)
+    report = _report_path(options.get("report"))
+    queries, judgments = _queries(options.get("queries")), _judgments(options.get("qrels"))
+    k, alpha, folds = options.get("k"), options.get("alpha"), options.get("folds")
+    k = None if k is None else check_count("k", k)
+    fold_count = FOLDS if folds is None else check_count("folds", folds, least=2)
+    if fold_count > MAX_FOLDS:
+        raise InputError(f"folds may be at most {MAX_FOLDS}; it is {fold_count:,}.")
+    voting = Voting(k, alpha, options.get("method"), options.get("min_confidence"))
+
+    def run(snapshot: Snapshot) -> Evaluation:
+        if queries is None:
+            return cross_validate(snapshot, fold_count, voting, progress)
+        if judgments is None:
+            return evaluate_on_test(snapshot, queries, voting, progress)
+        return evaluate_search(
+            snapshot, queries, judgments, progress,
+            k=k or NDCG_DEPTH, alpha=alpha, expand=options.get("expand", False),
+        )  # fmt: skip
+
+    evaluation = store.read(run)
+    if report:
+        from hvsm.evaluation.report import write_report
+
+        write_report(evaluation, report)
+    return evaluation
+
+
+def _refuse_misfits(options: Mapping[str, Any]) -> None:
+    known = EvaluateOptions.__annotations__
+    if unknown := options.keys() - known:
+        raise InputError(f"evaluate has no option {min(unknown)!r}; it takes {', '.join(known)}.")
+    given = {name for name, value in options.items() if value is not None and value is not False}
+    if "qrels" in given and "queries" not in given:
+        raise InputError("qrels judge the hits of queries; give the queries too.")
+    if "qrels" in given and (misfits := given & {"method", "min_confidence"}):
+        raise InputError(f"{min(misfits)} is for classification; leave it out with qrels.")
+    if "expand" in given and "qrels" not in given:
+        raise InputError("expand is for search; give queries and qrels, or leave it out.")
+    if given >= {"folds", "queries"}:
+        raise InputError("folds is for cross-validation on the index; leave it out with queries.")
+
+
+def _report_path(report: Location | None) -> Path | None:
+    """Checked before the work. The suffix keeps a slip from overwriting the test file."""
+    if report is None:
+        return None
+    path = Path(report).expanduser()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"The report is one page; give a file name ending in .html, not {path}.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} for the report; create it first.")
+    return path
+
+
+def _queries(source: Location | Iterable[Document] | None) -> list[Document] | None:
+    from hvsm.corpus import read_queries
+
+    if source is None:
+        return None
+    if isinstance(source, str | os.PathLike):
+        source = read_queries(os.fspath(source))
+    queries = list(source) if isinstance(source, Iterable) else [source]
+    if not all(isinstance(query, Document) for query in queries):
+        raise InputError("queries must be a path, or Documents: Document(text=..., labels=[...]).")
+    if not queries:
+        raise InputError("There are no queries to evaluate on; check the file.")
+    return queries
+
+
+def _judgments(source: Location | Judgments | None) -> Judgments | None:
+    from hvsm.corpus import read_qrels
+
+    if source is None:
+        return None
+    if isinstance(source, str | os.PathLike):
+        return read_qrels(os.fspath(source))
+    if not isinstance(source, Mapping) or not all(isinstance(v, Mapping) for v in source.values()):
+        raise InputError("qrels must be a path, or {query id: {document id: relevance}}.")
+    return source
