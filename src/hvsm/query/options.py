@@ -11,6 +11,7 @@ from hvsm.errors import InputError
 from hvsm.filters import Where, parse_where
 from hvsm.model import Model
 from hvsm.progress import Progress
+from hvsm.query.ranges import warn_of_incomparable
 from hvsm.space.counts import Counts
 from hvsm.stores.protocol import MAX_HITS, Selection, Snapshot
 
@@ -53,6 +54,8 @@ def select(
             field,
             ", ".join(sorted(known)[:50]) or "none",
         )
+    for condition in conditions:
+        warn_of_incomparable(snapshot, condition)
     return Selection(conditions, raw, labelled_only)
 
 
