@@ -64,9 +64,9 @@ def candidates(analyzer: Analyzer, texts: Iterable[str]) -> Iterator[Candidates]
     """Those of each text. In a text with no noun, every word that is indexed is a phrase."""
     batches, ahead = tee(in_batches(((len(text), text) for text in texts), BATCH_CHARACTERS))
     for tagged, batch in zip(analyzer.tagger.tag_batches(ahead), batches, strict=True):
-        symbols, is_indexed = _symbols(tagged, batch), tagged.stems != 0
-        columns = [column[is_indexed] for column in (tagged.stems, tagged.starts, tagged.ends)]
-        stems, words_before = columns[0].tolist(), bounds_of(is_indexed).tolist()
+        symbols, words = _symbols(tagged, batch), np.flatnonzero(tagged.stems)
+        columns = [column[words] for column in (tagged.stems, tagged.starts, tagged.ends)]
+        stems, words_before = columns[0].tolist(), bounds_of(tagged.stems != 0).tolist()
         for text, span in zip(batch, pairwise(tagged.bounds.tolist()), strict=True):
             own = slice(words_before[span[0]], words_before[span[1]])
             found = Candidates(text, columns[0][own], columns[1][own], columns[2][own], {}, {})

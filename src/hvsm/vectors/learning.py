@@ -19,8 +19,6 @@ WIDTH = 300
 MAX_STEMS = 50_000
 SAMPLE_CHARACTERS = 30_000_000
 SAMPLE_PASSAGES = 100_000
-# Axes are scaled by their singular values to this power: the larger, the broader the topics.
-SINGULAR_POWER = 0.5
 _PASSAGES = re.compile(r"\S.{0,3000}\S{0,100}", re.DOTALL)
 _BATCH_PASSAGES = 256
 _SPELLINGS_READ = 7
@@ -85,10 +83,13 @@ def _latent_vectors(weighted: Any) -> Array:
     from sklearn.utils.extmath import randomized_svd
 
     weighted = normalize(weighted)
-    rank = min(WIDTH, *weighted.shape)
+    # With an axis for every passage, no two words would have to share one.
+    rank = min(WIDTH, 4 + weighted.shape[0] // 4, *weighted.shape)
     _, strengths, axes = randomized_svd(weighted, rank, n_iter=3, random_state=0)
-    strengths[strengths < 1e-4 * strengths[0]] = 0
-    return np.pad(axes.T * strengths**SINGULAR_POWER, [(0, 0), (0, WIDTH - rank)])
+    axes[strengths < 1e-4 * strengths[0]] = 0
+    # A word that lies off every axis has only rounding errors there, and so no vector.
+    axes[:, np.linalg.norm(axes, axis=0) < 1e-5] = 0
+    return np.pad(axes.T, [(0, 0), (0, WIDTH - rank)])
 
 
 def _spellings(passages: list[str], places: Array, columns: Array, wanted: Array) -> list[str]:

@@ -32,7 +32,7 @@ _WORDS = re.compile(r"[^\s_-]+")
 def load(source: str, analyzer: Analyzer) -> Bundle:
     """The arrays of a Vocabulary, with `width` and `fingerprint` as meta."""
     tagger = analyzer.tagger
-    identity = orjson.dumps([_CACHE_FORMAT, source, tagger.version, sorted(_stops(analyzer))])
+    identity = orjson.dumps([_CACHE_FORMAT, source, tagger.version, sorted(tagger.stop_words)])
     path, stamp = _cache_folder() / f"{xxh3_64_hexdigest(identity)}.vectors", _stamp(source)
     with suppress(OSError, DamagedIndexError):
         cached = Bundle.open(path)
@@ -115,7 +115,7 @@ def _centre(matrix: Array) -> None:
 
 def _keys(entries: list[str], analyzer: Analyzer) -> Keys:
     """Each entry's key; 0 for one that no text can reach, such as a stop word."""
-    stop_words = _stops(analyzer)
+    stop_words = analyzer.tagger.stop_words
     phrases = [
         words if len(words) <= MAX_PHRASE_WORDS and stop_words.isdisjoint(words) else []
         for words in map(_WORDS.findall, map(fold, entries))
@@ -127,8 +127,3 @@ def _keys(entries: list[str], analyzer: Analyzer) -> Keys:
         analyzer.tagger.stems([word for words in phrases for word in words])
     )
     return entry_keys(stems)
-
-
-def _stops(analyzer: Analyzer) -> frozenset[str]:
-    own = vars(analyzer.tagger)
-    return frozenset(own.get("stop_words", own.get("_stop_words", ())))

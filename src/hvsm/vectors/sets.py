@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
@@ -22,6 +21,14 @@ Meta = Mapping[str, Any]
 Arrays = Mapping[str, Array]
 
 
+def recorded_name(source: str) -> str:
+    """The source with any path made absolute, so that it holds from every working folder."""
+    name = source.removeprefix(SPACY)
+    if source == CORPUS or (name != source and name.isidentifier() and not os.path.isdir(name)):  # noqa: PTH112 - never raises
+        return source
+    return source.removesuffix(name) + os.path.abspath(name)  # noqa: PTH100 - keeps links
+
+
 def start(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
     """What the model of an empty index keeps. Pretrained vectors are named in it, not held."""
     if source == CORPUS:
@@ -32,8 +39,7 @@ def start(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
             f"There is no vector file {source!r}; give {CORPUS}, {SPACY}NAME, or the path of a "
             "word2vec or GloVe file."
         )
-    if name == source or not name.isidentifier():
-        source = source.removesuffix(name) + str(Path(name).absolute())
+    source = recorded_name(source)
     found = pretrained.load(source, analyzer)
     if not len(found["keys"]):
         raise InputError(f"{source} has no vector for any word that is indexed; give another set.")
@@ -45,7 +51,7 @@ def refresh(
     arrays: Arrays,
     analyzer: Analyzer,
     texts: Iterable[str],
-    documents: int,
+    documents: int = 0,
     *,
     weigh: Callable[[Keys], Array] | None = None,
 ) -> tuple[Meta, Arrays]:
