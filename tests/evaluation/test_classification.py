@@ -1,0 +1,138 @@
+import random
+import tempfile
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from hvsm import Document
+from hvsm.errors import InputError
+from hvsm.evaluation import folds
+from tests.formulas import Corpus
+from tests.samples import ARTICLES, build, numbered
+
+TRAINING, TESTS = ARTICLES[::2], ARTICLES[1::2]
+
+
+def share_right(labels, documents):
+    return sum(a == d.labels[0] for a, d in zip(labels, documents, strict=True)) / len(documents)
+
+
+def noise(size=240):
+    """Random words under random labels: only a leak can beat chance."""
+    draw = random.Random(0)
+    words = ["".join(draw.choices("bcdfgklmnprtvz", k=6)) for _ in range(1500)]
+    return [
+        Document(id=str(n), text=" ".join(draw.sample(words, 30)), labels=draw.choice("ab"))
+        for n in range(size)
+    ]
+
+
+def test_scores_are_those_of_classify_and_of_a_flat_vote(location):
+    with build(location, TRAINING) as index:
+        evaluation = index.evaluate(queries=TESTS, k=3)
+        results = index.classify_batch([test.text for test in TESTS], 3)
+        flat = Corpus(index, TRAINING, alpha={"word": 1})
+
+        def vote(text):
+            totals = Counter()
+            for id_, cosine in Counter(flat.similar(text)).most_common(3):
+                totals[flat.labels[id_][0]] += cosine**4
+            return max(totals, key=totals.get, default=None)
+
+        accuracy = evaluation.scores["accuracy"]
+        assert accuracy.baseline == share_right([vote(test.text) for test in TESTS], TESTS)
+        assert accuracy.value == share_right([result.label for result in results], TESTS)
+    wrong = {t.id: r for t, r in zip(TESTS, results, strict=True) if r.label != t.labels[0]}
+    assert {mistake.id for mistake in evaluation.mistakes} == wrong.keys() != set()
+    texts = {document.id: document.text for document in ARTICLES}
+    for mistake in evaluation.mistakes:
+        assert mistake.excerpt == texts[mistake.id]
+        assert [(n.id, n.excerpt) for n in mistake.neighbors] == [
+            (hit.id, texts[hit.id]) for hit in wrong[mistake.id].neighbors
+        ]
+    assert evaluation.notes == []
+
+
+def test_cross_validation_depends_on_neither_store_nor_order(location, tmp_path):
+    with build(location, ARTICLES[::-1]) as index:
+        before, evaluation = index.info(), index.evaluate(folds=4)
+        assert index.info()["documents"] == before["documents"] == evaluation.size
+    assert evaluation == build(tmp_path / "other").evaluate(folds=4)
+    assert evaluation.scores["accuracy"].value > 0.5
+
+
+def test_a_held_out_label_teaches_nothing(tmp_path):
+    index = build(tmp_path / "index", noise())
+    assert index.evaluate(queries=noise()).scores["accuracy"].value > 0.95
+    assert 0.38 < index.evaluate().scores["accuracy"].value < 0.6
+
+
+def test_copies_are_held_out_together(tmp_path):
+    copies = [replace(document, id=f"{document.id}b") for document in noise()]
+    assert build(tmp_path / "index", noise() + copies).evaluate().scores["accuracy"].value < 0.6
+
+
+def test_a_large_index_is_sampled_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(folds, "MAX_DOCUMENTS", 20)
+    evaluation = build(tmp_path / "index", [*ARTICLES, *numbered("no label")]).evaluate()
+    assert evaluation.size == 20
+    assert "sample of the 32 labelled" in evaluation.notes[0]
+
+
+def test_several_labels_count_one_by_one(tmp_path):
+    index = build(
+        tmp_path / "index",
+        [
+            Document(text="wheat barley", labels=["grain", "wheat"]),
+            Document(text="tanker harbour", labels=["ship"]),
+        ],
+    )
+    tests = [
+        Document(text="wheat", labels=["grain", "wheat"]),
+        Document(text="tanker", labels=["ship", "crude"]),
+    ]
+    evaluation = index.evaluate(queries=tests)
+    assert evaluation.multi_label
+    assert [score.value for score in evaluation.scores.values()] == [1 / 2, 6 / 7, 3 / 4]
+
+
+def test_what_bears_on_the_scores_is_said(tmp_path):
+    tests = [
+        Document(id="bare", text="wheat"),
+        replace(TRAINING[0], text="the harvest"),
+        replace(TRAINING[1], id="copy"),
+        Document(id="new", text="", labels=["poetry"]),
+    ]
+    evaluation = build(tmp_path / "index", TRAINING).evaluate(queries=tests)
+    assert (evaluation.size, evaluation.unanswered) == (3, 1)
+    assert [note.split(": ")[1] for note in evaluation.notes] == [
+        "1 ('bare').", "1 ('farming-1').", "1 ('copy').", "1 ('poetry').",
+    ]  # fmt: skip
+
+
+def test_no_temporary_index_is_left(tmp_path, monkeypatch):
+    index, scratch = build(tmp_path / "index"), tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    index.evaluate()
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("documents", "options", "message"),
+    [
+        ([], {}, "No indexed document has a label"),
+        (numbered("wheat", "rain"), {"queries": TESTS}, "No indexed document has a label"),
+        (ARTICLES[:8], {}, "two labels or more"),
+        (ARTICLES[7:10], {}, "5 folds need as many"),
+        (ARTICLES, {"queries": numbered("wheat")}, "No test document has a label"),
+        (ARTICLES, {"folds": 1}, "at least 2"),
+        (ARTICLES, {"folds": 101}, "at most 100"),
+        (ARTICLES, {"expand": True}, "expand is for search"),
+        (ARTICLES, {"alpha": "nouns=1"}, "Unknown dimension"),
+    ],
+)
+def test_bad_input_is_refused(tmp_path, documents, options, message):
+    with pytest.raises(InputError, match=message):
+        build(tmp_path / "index", documents).evaluate(**options)
