@@ -22,7 +22,9 @@ LABEL_FIELD = "label"
 _LONGEST_KEYWORD = 256
 _CONDITION = re.compile(r"(.+?)(!=|>=|<=|==|=|>|<)(.*)", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2}(?:[T ].{2,30})?)?")
+_DATE = re.compile(r"[0-9]{4}(?:-[0-9]{2}|[-/][0-9]{2}[-/][0-9]{2}(?:[T ].{2,30})?)")
+# As in 1,000, $5, 20%, 01/02/2024, 1.2.2024 or 5 Jan 2024: as text, these sort in the wrong order.
+_FORMATTED = re.compile(r"\d[,/' ]|[$€£¥%]|\d[.-]\w+[.-]\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,19 @@ def parse_where(where: Where) -> tuple[Condition, ...]:
     return tuple(map(_parse, _listed(where)))
 
 
+def incomparable(condition: Condition) -> tuple[Condition, ...]:
+    """Conditions for the documents whose value a range of numbers or dates cannot place.
+
+    Empty for any other condition.
+    """
+    if len(condition.spans) != 1 or (kind := condition.spans[0].kind) not in (NUMBER, DATE):
+        return ()
+    return (
+        Condition(condition.field, (Span(KEYWORD, "", None, includes_low=False),)),
+        Condition(condition.field, (Span(kind, None, None),), is_negated=True),
+    )
+
+
 def _listed(value: Any) -> Sequence[Any]:
     return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
 
@@ -106,6 +121,11 @@ def _parse(expression: str) -> Condition:
     elif period := _period(text):
         # A day is a period: <= reaches its end, and > starts after it.
         kind, bound = DATE, period[inclusive != is_floor]
+    elif _FORMATTED.search(text):
+        raise InputError(
+            f"Cannot tell what {text!r} means in {expression!r}; write a number as 1234.5, and a "
+            "date as 2024-01-31."
+        )
     span = (
         Span(kind, bound, None, inclusive) if is_floor else Span(kind, None, bound, True, inclusive)
     )
@@ -145,7 +165,7 @@ def _period(text: str) -> tuple[float, float] | None:
         return None
     is_month, is_day = len(text) == len("2020-01"), len(text) == len("2020-01-01")
     try:
-        start = datetime.fromisoformat(text + "-01" if is_month else text)
+        start = datetime.fromisoformat(text + "-01" if is_month else text.replace("/", "-"))
         start = start.replace(tzinfo=start.tzinfo or UTC)
         end = start + (timedelta(days=1) if is_day else timedelta(milliseconds=1))
         if is_month:

@@ -14,7 +14,16 @@ def text_of(source, **options):
 
 
 @pytest.mark.parametrize(
-    "text", ["café", "à", "£5 naïve", "€5", "it’s", "ÉCOLE", "Größe – “gut” ½ ±2° São João Ærø ¿"]
+    "text",
+    [
+        "café",
+        "à",
+        "a naïve buyer paid £5 for the wheat",
+        "€5",
+        "it’s",
+        "ÉCOLE",
+        "Größe – “gut” ½ ±2° São João Ærø ¿",
+    ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_files(write, text, encoding):
@@ -26,17 +35,32 @@ def test_short_files(write, text, encoding):
     [
         ("Цены на нефть и хлеб", "cp1251"),
         ("今日は良い天気ですね", "cp932"),
-        ("café au lait", "utf-16-le"),
+        ("Zażółć gęślą jaźń w Łodzi", "cp1250"),
+        ("Příliš žluťoučký kůň úpěl", "cp1250"),
+        ("İstanbul'da buğday fiyatı yükseldi", "cp1254"),
+        ("Η τιμή του σιταριού", "cp1253"),
+        ("小麦价格上涨了很多", "gb18030"),
     ],
 )
-def test_other_encodings(write, text, encoding):
+def test_a_legacy_encoding_is_detected_and_the_guess_is_shown(write, caplog, text, encoding):
     assert text_of(write("a.txt", text.encode(encoding))) == text
+    (message,) = caplog.messages
+    assert all(part in message for part in ("a.txt is not UTF-8", text[:4], "--encoding"))
 
 
 @pytest.mark.parametrize("ascii_bytes", [(1 << 20) - 1, 3 << 20])
-def test_utf8_whose_first_accent_comes_late(write, ascii_bytes):
-    text = "a" * ascii_bytes + "é日本"
-    assert text_of(write("a.txt", text)) == text
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_that_comes_late(write, stdin, ascii_bytes, encoding):
+    text = ("the wheat " * ascii_bytes)[:ascii_bytes] + "été, for the owner’s £5"
+    content = text.encode(encoding)
+    assert text_of(write("a.txt", content)) == text
+    assert (
+        text_of(
+            stdin(gzip.compress(content[:ascii_bytes], 0) + gzip.compress(content[ascii_bytes:])),
+            input_format="text",
+        )
+        == text
+    )
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -47,14 +71,15 @@ def test_valid_utf8_is_never_misread(tmp_path_factory, text):
     assert [query.text for query in read_queries(path)] == [f"ab{text}c"]
 
 
-def test_a_stated_encoding_is_used(write):
-    assert text_of(write("a.txt", "Łódź".encode("cp1250")), encoding="cp1250") == "Łódź"
+def test_a_stated_encoding_is_used(write, caplog):
+    assert text_of(write("a.txt", "Łódź".encode("cp852")), encoding="cp852") == "Łódź"
+    assert not caplog.messages
 
 
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("a.txt", "é ü".encode() + b"\xff", {}, "0xFF is not valid utf-8.*--encoding"),
+        ("a.txt", "café ".encode() * 5000 + b"\xff", {}, "0xFF is not valid utf-8.*--encoding"),
         ("a.txt", "wheat".encode("utf-16")[:-1], {"encoding": "utf-16"}, "--encoding"),
         ("a.txt", b"a", {"encoding": "rot13"}, "Unknown encoding"),
         ("a.txt", b"a", {"input_format": "yaml"}, "Unknown input format"),

@@ -67,7 +67,6 @@ def test_a_long_array_is_read_across_buffers(write):
         (b"12", "expected an object"),
         (b'{"txet": "a"}', "no column is named"),
         (b'{"text": "\\ud83d"}', "half of a surrogate pair"),
-        (b'{"text": "\xe9"}', "0xE9 is not valid utf-8"),
         (b'{"text": "a", "id": [1]}', "expected text or a number"),
     ],
 )

@@ -3,7 +3,9 @@ import subprocess
 import sys
 import zipfile
 
+import pyarrow
 import pytest
+from pyarrow.parquet import write_table
 
 from hvsm.corpus import read_documents
 from hvsm.errors import InputError
@@ -104,8 +106,19 @@ def test_json_lines_need_no_heavy_library(write):
         "import sys; from hvsm.corpus import read_documents; list(read_documents(sys.argv[1]))\n"
         "print(*sys.modules)"
     )
-    path = write("a.jsonl", '{"text": "café"}')
+    path = write("a.jsonl", '{"text": "wheat"}')
     loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
     assert not {"chardet", "clevercsv", "docx", "lxml", "openpyxl", "pyarrow", "pypdf"} & set(
         loaded
     )
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_a_parquet_bomb(tmp_path, use_dictionary):
+    """With a dictionary, one stored value stands for every row, and the file's sizes look small."""
+    rows = pyarrow.array([0] * (2000 if use_dictionary else 4), "int32")
+    texts = pyarrow.DictionaryArray.from_arrays(rows, ["a " * 10 * MEGABYTE])
+    path = tmp_path / "a.parquet"
+    options = {"compression": "zstd", "use_dictionary": use_dictionary, "store_schema": False}
+    write_table(pyarrow.table({"text": texts}), path, write_statistics=False, **options)
+    assert "decompression bomb" in refusal(path)

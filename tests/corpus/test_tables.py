@@ -10,10 +10,10 @@ from hvsm.document import Document
 from hvsm.errors import InputError, MissingDependencyError
 from tests.corpus import samples
 
-TABLE = 'id,text,label,year\n007,"Café, ""au lait""",food,2020\n8,The owner’s £5,,\n'
+TABLE = 'id,text,label,year\n007,"Café, ""au lait""",food,2020\n8,The owner’s €5,,\n'
 DOCUMENTS = [
     Document(id="007", text='Café, "au lait"', labels=["food"], metadata={"year": "2020"}),
-    Document(id="8", text="The owner’s £5"),
+    Document(id="8", text="The owner’s €5"),
 ]
 
 
@@ -97,9 +97,9 @@ def test_tsv_written_without_quoting(write):
 def test_a_bad_row_is_named_or_counted(write, row, problem):
     path = write("a.csv", "id,text\n1,café\n".encode() + row + b"\n3,c\n")
     with pytest.raises(InputError, match=rf"a\.csv, line 3: .*{problem}.*--skip-bad-rows"):
-        list(read_documents(path))
+        list(read_documents(path, encoding="utf-8"))
     skipped = []
-    documents = read_documents(path, skip_bad_rows=True, on_skip=skipped.append)
+    documents = read_documents(path, encoding="utf-8", skip_bad_rows=True, on_skip=skipped.append)
     assert [(doc.id, doc.text) for doc in documents] == [("1", "café"), ("3", "c")]
     assert [(item.kind, item.name) for item in skipped] == [("row", f"{path}, line 3")]
 

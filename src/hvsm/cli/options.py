@@ -50,7 +50,7 @@ def _format_option(choices: type[StrEnum]) -> Any:
 FormatOption = Annotated[Format, _format_option(Format)]
 RankingFormatOption = Annotated[RankingFormat, _format_option(RankingFormat)]
 ReportFormatOption = Annotated[ReportFormat, _format_option(ReportFormat)]
-TextArgument = Annotated[str | None, Argument(metavar="[TEXT]", help="One query, as plain text.")]
+TextArgument = Annotated[str | None, Argument(metavar="TEXT", help="One query, as plain text.")]
 QueriesOption = Annotated[
     str | None, Option(metavar="FILE", help="Many queries, read like a source; - is stdin.")
 ]

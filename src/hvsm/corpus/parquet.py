@@ -1,6 +1,7 @@
 """Rows from Parquet files."""
 
 from collections.abc import Iterator
+from itertools import count
 
 from hvsm.corpus.columns import no_such_column
 from hvsm.corpus.limits import check_compression
@@ -9,6 +10,7 @@ from hvsm.corpus.streams import Stream
 from hvsm.errors import MissingDependencyError
 
 _BATCH_ROWS = 64  # Few, since one row may be a book.
+_USUAL_RATIO = 20
 
 
 def parquet_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
@@ -21,8 +23,8 @@ def parquet_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
     with stream.parsed_as("Parquet") as file:
         table = ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
-        unpacked = sum(group.total_byte_size for group in groups)
-        check_compression(stream.name, packed=file.seek(0, 2), unpacked=unpacked)
+        packed, stated = file.seek(0, 2), sum(group.total_byte_size for group in groups)
+        check_compression(stream.name, packed=packed, unpacked=stated)
         names = []
         for column in table.schema_arrow:
             if "binary" in str(column.type):
@@ -32,7 +34,11 @@ def parquet_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
         for wanted in reading.columns.absent(names):
             if "." not in wanted:
                 raise no_such_column(stream.name, wanted, names)
-        batches = table.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
-        rows = (row for batch in batches for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            yield f"{stream.name}, row {number}", row
+        # The stated size counts a repeated value once, so the rows are measured as they come.
+        size = _BATCH_ROWS if stated < max(_USUAL_RATIO * packed, 1 << 20) else 1
+        unpacked, numbers = 0, count(1)
+        for batch in table.iter_batches(size, columns=names, use_threads=False):
+            unpacked += batch.nbytes
+            check_compression(stream.name, packed=packed, unpacked=unpacked)
+            for row in batch.to_pylist():
+                yield f"{stream.name}, row {next(numbers)}", row

@@ -1,6 +1,5 @@
 """Opens a file or stdin, unpacks gzip, and turns bytes into lines."""
 
-import codecs
 import gzip
 import io
 import shutil
@@ -15,14 +14,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from hvsm.corpus.decoding import Recoded
 from hvsm.corpus.limits import MAX_RECORD_CHARACTERS, check_compression, too_long
 from hvsm.errors import HvsmError, InputError
 
 _HEAD_BYTES = 1 << 20
 _TRIAL_BYTES = 1 << 18
-_UNICODE = ["utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be"]
-_OTHER_SCRIPTS = ["cp1251", "cp932", "cp949", "gb18030"]
-_BYTES_TO_TELL_SCRIPTS = 8
 
 
 class _Metered(io.RawIOBase):
@@ -57,20 +54,17 @@ class Stream:
     plain_file: Path | None
 
     @cached_property
-    def encoding(self) -> str:
-        return self.stated_encoding or _encoding_of(self.head)
+    def _recoded(self) -> "io.BufferedReader[Recoded]":
+        return io.BufferedReader(Recoded(self.data, self.name, self.stated_encoding), _HEAD_BYTES)
 
     def preview(self) -> str:
-        return self.head.decode(self.encoding, "replace").lstrip("\ufeff")
+        """The start of the text, if none of it has been read."""
+        return self._recoded.peek().decode("utf-8-sig", "replace")
 
     @cached_property
     def characters(self) -> io.TextIOWrapper:
-        """The text, with every kind of line end turned into a line feed.
-
-        Undecodable bytes are kept as surrogates, so that the row that holds them can be named.
-        """
-        encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
-        return io.TextIOWrapper(self.data, encoding, "surrogateescape")
+        """The text, with line feeds for all line ends, and surrogates for undecodable bytes."""
+        return io.TextIOWrapper(self._recoded, "utf-8-sig", "surrogateescape")
 
     def lines(self) -> Iterator[str]:
         number = 0
@@ -95,8 +89,8 @@ class Stream:
                 text.encode()
         except UnicodeEncodeError as error:
             return (
-                f"the byte 0x{ord(text[error.start]) & 0xFF:02X} is not valid {self.encoding}; "
-                "name the file's encoding, as in --encoding cp1252"
+                f"the byte 0x{ord(text[error.start]) & 0xFF:02X} is not valid "
+                f"{self._recoded.raw.encoding}; name the file's encoding, as in --encoding cp1252"
             )
         return None
 
@@ -120,24 +114,6 @@ class Stream:
                     f"{self.name}: cannot be read as {kind} ({error!s:.200}); it may be damaged "
                     "or locked by a password, so save it again."
                 ) from error
-
-
-def _encoding_of(head: bytes) -> str:
-    """UTF-8 unless the bytes speak against it: a detector may call plain ASCII anything."""
-    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-    valid = decoder.decode(head, final=len(head) < _HEAD_BYTES)
-    invalid_bytes = len(head) - len(valid.encode()) - len(decoder.getstate()[0])
-    valid_non_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
-    # A few bad bytes among good ones are damage to be named, not a sign of another encoding.
-    if invalid_bytes <= valid_non_ascii and b"\0" not in head[:2]:
-        return "utf-8"
-    import chardet
-
-    others = _OTHER_SCRIPTS if invalid_bytes >= _BYTES_TO_TELL_SCRIPTS else []
-    guess = chardet.detect(
-        head, max_bytes=_HEAD_BYTES, include_encodings=[*_UNICODE, "cp1252", *others]
-    )
-    return guess["encoding"] or "utf-8"
 
 
 def _gunzipped(packed: IO[bytes], name: str) -> io.BufferedReader:
