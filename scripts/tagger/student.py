@@ -1,7 +1,5 @@
 """Trains the built-in tagger: softmax regression by AdaGrad, on its own earlier tags."""
 
-import random
-
 import numpy as np
 
 from hvsm.analysis import tagged
@@ -22,25 +20,21 @@ TAG_SET = (
 )  # fmt: skip
 TAG_NUMBERS = {tag: number for number, (tags, _) in enumerate(TAG_SET) for tag in tags.split()}
 PRONOUNS = {f"{a}{b}" for a in ("any", "some", "every", "no") for b in ("one", "body", "thing")}
-CASES = (str,) * 6 + (str.lower,) * 2 + (str.upper, str.title)
 FEATURES = 80_000
 EPOCHS = 5
 RATE, DROPOUT, SCALE = 0.48, 0.15, 24.0
 
 
-def examples(rows, lexicon, new_types, seed):
-    """Token bounds, types and tags, with some paragraphs in lower, upper or title case."""
-    chooser = random.Random(seed)
-    rows = chooser.sample(rows, len(rows))
-    texts = [chooser.choice(CASES)(text) for text, _, _ in rows]
-    bounds, tokens, new = lexicon.tokenize(texts)
-    new_types += [new] if new else []
+def examples(rows, kinds):
+    """The types, then the paragraphs' bounds in tokens and each token's type and tag."""
+    texts = [text for text, _, _ in rows]
+    bounds, tokens, new = Lexicon(kinds, 1 << 20).tokenize(texts)
     types, _, ends = tokens[:, : bounds[-1]]
     stride = max(map(len, texts)) + 1
     starts = [row * stride + start for row, (_, own, _) in enumerate(rows) for start in own]
     tags = np.array([TAG_NUMBERS.get(tag, TAGS - 1) for _, _, own in rows for tag in own], np.uint8)
     covering = np.searchsorted(starts, row_of_entries(bounds) * stride + ends - 1, "right") - 1
-    return bounds, types.copy(), tags[covering]
+    return new, bounds, types.copy(), tags[covering]
 
 
 @kernel
@@ -48,7 +42,7 @@ def _epoch(bounds, types, tags, words, fixed, features, weights, squares, offset
     """One pass. Each row of `weights` scores the tags; `offsets` are where its tables begin."""
     active, scores = np.empty(WINDOW * features.shape[1] + 4, np.int64), np.empty(TAGS, np.float32)
     window, mistakes = np.zeros(WINDOW, np.uint32), 0
-    for row in range(len(bounds) - 1):
+    for row in np.random.permutation(len(bounds) - 1):
         earlier = last = TAGS - 1
         for at in range(bounds[row], bounds[row + 1]):
             if fixed[types[at]] != UNDECIDED:
@@ -94,19 +88,15 @@ def _seed():
 
 def train(rows, kinds):
     """The tagger's arrays."""
-    rows = [row for row in rows if row[0].isascii()]  # Changing case must not move offsets.
-    lexicon, new_types = Lexicon(kinds, 1 << 20), []
-    passes = [examples(rows, lexicon, new_types, seed) for seed in range(EPOCHS)]
-    keys = np.concatenate(
-        [np.zeros_like(new_types[0].features[:1])] + [n.features for n in new_types]
-    )
-    fixed = np.concatenate([[tagged.PUNCTUATION]] + [new.fixed for new in new_types])
-    words = ["", *(word for new in new_types for word in new.words)]
+    new, bounds, types, tags = examples(rows, kinds)
+    keys = np.concatenate([np.zeros_like(new.features[:1]), new.features])
+    fixed, words = np.append(tagged.PUNCTUATION, new.fixed), ["", *new.words]
     # Penn tags call "not" an adverb and "anyone" a noun; spaCy's parts of speech do not.
     is_other = np.array([word in PRONOUNS or word in ("not", "n't") for word in words])
+    tags[is_other[types]] = TAGS - 1
 
     every = TermSet.of(keys[1:].ravel())
-    uses = np.bincount(passes[0][1], minlength=len(keys))[1:].repeat(keys.shape[1])
+    uses = np.bincount(types, minlength=len(keys))[1:].repeat(keys.shape[1])
     totals = np.bincount(every.find(keys[1:].ravel()), uses)
     kept = TermSet.of(every.keys[np.argsort(-totals, kind="stable")[:FEATURES]])
     features = kept.find(keys.ravel()).reshape(keys.shape).astype(np.int64)
@@ -116,8 +106,7 @@ def train(rows, kinds):
     offsets = np.cumsum([(len(kept) + 1) * WINDOW, PAIR_ROWS, TAGS * TAGS])
     weights, squares = np.zeros((offsets[-1], TAGS), np.float32), np.ones(offsets[-1], np.float32)
     _seed()
-    for epoch, (bounds, types, tags) in enumerate(passes):
-        tags[is_other[types]] = TAGS - 1
+    for epoch in range(EPOCHS):
         mistakes = _epoch(
             bounds, types, tags, keys[:, 0].copy(), fixed, features, weights, squares, offsets,
             RATE * (1 - epoch / (EPOCHS + 1)),

@@ -1,7 +1,8 @@
 """The built-in tagger's features, shared by tagging and training.
 
 Most depend on one spelling alone, so their scores are summed once per type, for each of the five
-places that the type can have in the window. Only four look at a pair.
+places that the type can have in the window. Only four look at a pair. None sees letter case, so
+a text gives the same terms in capitals, at no measured cost in accuracy.
 """
 
 from typing import Any
@@ -48,9 +49,8 @@ def describe_types(raw: Array, folded: Array, kinds: Array, features: Keys, fixe
         first, kind = raw[raw_at], kind_at(raw, raw_at, len(raw), kinds)
         while raw[raw_at] != 10:
             letter = kind_at(raw, raw_at, len(raw), kinds)
-            look = 16 if 65 <= raw[raw_at] <= 90 else letter
-            if look != last and letter != MARK:
-                shape, last = absorb(shape, look), look
+            if letter != last and letter != MARK:
+                shape, last = absorb(shape, letter), letter
             raw_at += 1
         start = at
         while folded[at] != 10:

@@ -27,6 +27,13 @@ def kind_at(text: Array, at: int, end: int, kinds: Array) -> Any:
 
 
 @kernel
+def _lowered(character: Any) -> Any:
+    """ASCII in lower case, which spares most words a second type. `fold` sees to the rest."""
+    code = np.uint64(character)
+    return code | np.uint64(_LOWER * (code - np.uint64(65) < np.uint64(26)))
+
+
+@kernel
 def _contraction_end(text: Array, at: int, end: int, kinds: Array) -> int:
     """Where 's, 'd, 'm, 't, 're, 've or 'll ends if it starts at `at`, else 0."""
     if kind_at(text, at, end, kinds) != APOSTROPHE or kind_at(text, at + 1, end, kinds) != LETTER:
@@ -65,7 +72,7 @@ def tokenize(
         at, word_end, contraction, line_ends = first, -1, 0, 0
         while at < end:
             start, kind = at, kind_at(text, at, end, kinds)
-            character = np.uint64(text[np.uint64(at)])
+            character = _lowered(text[np.uint64(at)])
             at += 1
             if contraction == 0 and MARK <= kind <= LINE_END:
                 line_ends += kind == LINE_END
@@ -109,7 +116,7 @@ def tokenize(
             state = absorb(HASH_SEED, character)
             stop = at if is_word else start + 1
             for position in range(np.uint64(start + 1), np.uint64(stop)):
-                state = absorb(state, text[position])
+                state = absorb(state, _lowered(text[position]))
             slot = scramble(state) & mask
             while slots[slot, 0] != state and slots[slot, 1] != BREAK:
                 slot = (slot + np.uint64(1)) & mask
