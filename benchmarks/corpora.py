@@ -10,6 +10,7 @@ from hvsm.corpus import read_documents
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--data", type=Path, default=Path("../shared/data"))
+    arguments.add_argument("--cache", type=Path, default=Path(".cache/benchmarks"))
     return arguments
 
 

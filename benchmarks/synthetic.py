@@ -27,14 +27,14 @@ def _made_up(number: int) -> str:
     return word
 
 
-def documents(n: int, data: Path) -> Iterator[Document]:
+def documents(n: int, data: Path, seed: int = 0) -> Iterator[Document]:
     pools = defaultdict(list)
     for source in load(data, "20news", "train") + load(data, "npl", "corpus"):
         for sentence in re.split(r"(?<=[.!?])\s+|\n\s*\n", source.text):
             words = sentence.split()
             if 4 <= len(words) <= 60:
                 pools[source.labels[0] if source.labels else "physics"].append(" ".join(words))
-    labels, random = sorted(pools), np.random.default_rng(0)
+    labels, random = sorted(pools), np.random.default_rng(seed)
     for first in range(0, n, _AT_ONCE):
         chosen = random.integers(len(labels), size=_AT_ONCE).tolist()
         places = random.random((_AT_ONCE, SENTENCES)).tolist()

@@ -25,14 +25,29 @@ def sentences(data: Path):
         yield text, words
 
 
-def accuracy(data: Path, tagger: str, case=str) -> float:
+def builtin(texts):
+    """Each text's tokens as start, end and class."""
+    tagged = Analyzer(Analysis.choose()).tokens(texts)
+    return [[(t.start, t.start + len(t.text), t.dimension) for t in tokens] for tokens in tagged]
+
+
+def pipeline(name: str):
+    """A whole spaCy pipeline as a tagger; its parser improves the parts of speech."""
+    import spacy
+
+    return lambda texts: [
+        [(t.idx, t.idx + len(t), CLASSES.get(t.pos_, "other")) for t in document]
+        for document in spacy.load(name).pipe(texts)
+    ]
+
+
+def accuracy(data: Path, tag, case) -> float:
     """A word takes the class of the first token that overlaps it, and is wrong without one."""
     gold = list(sentences(data))
-    tagged = Analyzer(Analysis.choose(tagger=tagger)).tokens([case(text) for text, _ in gold])
     marks = [
-        next((t.dimension for t in tokens if t.start < end and t.start + len(t.text) > start), None)
+        next((kind for first, last, kind in tokens if first < end and last > start), None)
         == expected
-        for (_, words), tokens in zip(gold, tagged, strict=True)
+        for (_, words), tokens in zip(gold, tag([case(text) for text, _ in gold]), strict=True)
         for start, end, expected in words
     ]
     return 100 * sum(marks) / len(marks)

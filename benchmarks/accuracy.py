@@ -1,0 +1,108 @@
+"""What the default settings reach beside the peers, before any fit."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import bm25s
+import ir_measures
+import numpy as np
+import Stemmer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+
+from benchmarks import tagging
+from benchmarks.corpora import load, parser, texts
+from benchmarks.timing import seconds
+from hvsm import Index
+from hvsm.model.model import shared_analyzer
+from tests.formulas import Corpus
+
+SPACY = "en_core_web_sm"
+
+
+def built(documents, scratch: Path, **options) -> Index:
+    index = Index.create(tempfile.mkdtemp(dir=scratch), **options)
+    index.add(documents)
+    return index
+
+
+def tagger(data: Path, scratch: Path) -> None:
+    ours = [tagging.accuracy(data, tagging.builtin, case) for case in (str, str.lower, str.upper)]
+    theirs = tagging.accuracy(data, tagging.pipeline(SPACY), str)
+    print("Tagging ud: {:.2f}, in lower case {:.2f}, in capitals {:.2f};".format(*ours), end=" ")
+    print(f"{SPACY} {theirs:.2f}")
+
+
+def search(data: Path, scratch: Path) -> None:
+    for corpus in ("cranfield", "npl"):
+        documents, queries = load(data, corpus, "corpus"), load(data, corpus, "queries")
+        found = built(documents, scratch).search_batch(texts(queries))
+        runs = {"hvsm": [{hit.id: hit.score for hit in hits} for hits in found]}
+        options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+        peer = bm25s.BM25()
+        peer.index(bm25s.tokenize(texts(documents), **options), show_progress=False)
+        rows, scores = peer.retrieve(bm25s.tokenize(texts(queries), **options), show_progress=False)
+        runs["bm25s"] = [
+            {documents[row].id: float(score) for row, score in zip(*own, strict=True)}
+            for own in zip(rows, scores, strict=True)
+        ]
+        qrels = list(ir_measures.read_trec_qrels(str(data / corpus / "qrels.txt")))
+        for name, run in runs.items():
+            by_query = {query.id: hits for query, hits in zip(queries, run, strict=True)}
+            ndcg = (ir_measures.nDCG @ 10).calc_aggregate(qrels, by_query)
+            print(f"nDCG@10 on {corpus}: {name} {ndcg:.4f}")
+
+
+def classify(data: Path, scratch: Path) -> None:
+    for corpus in ("20news", "r52"):
+        train, test = load(data, corpus, "train"), load(data, corpus, "test")
+        ours = [result.label for result in built(train, scratch).classify_batch(texts(test))]
+        tfidf = TfidfVectorizer(sublinear_tf=True, stop_words="english", dtype=np.float32)
+        peer = KNeighborsClassifier(metric="cosine", weights="distance")
+        peer = GridSearchCV(peer, {"n_neighbors": [1, 5, 10, 30, 60]}, cv=3)
+        peer.fit(tfidf.fit_transform(texts(train)), [document.labels[0] for document in train])
+        theirs = peer.predict(tfidf.transform(texts(test)))
+        for name, labels in (("hvsm", ours), ("TF-IDF + tuned kNN", theirs)):
+            marks = [label == d.labels[0] for label, d in zip(labels, test, strict=True)]
+            print(f"Accuracy on {corpus}: {name} {100 * np.mean(marks):.2f}")
+
+
+def formulas(data: Path, scratch: Path) -> None:
+    documents, queries = load(data, "cranfield", "corpus"), load(data, "cranfield", "queries")
+    # The plain version knows phrases by a single space.
+    documents = [replace(document, text=" ".join(document.text.split())) for document in documents]
+    index, error = built(documents, scratch), 0.0
+    plain = Corpus(index, documents)
+    for text in (" ".join(query.text.split()) for query in queries[:20]):
+        for ours, expected in ((index.search, plain.search), (index.similar, plain.similar)):
+            scores = expected(text)
+            error = max(error, *(abs(hit.score / scores[hit.id] - 1) for hit in ours(text, 100)))
+    print(f"Largest relative error against the formulas, on cranfield: {error:.1e}")
+
+
+def indexing(data: Path, scratch: Path) -> None:
+    documents = load(data, "20news", "train")
+    built(documents[:100], scratch)
+    times = []
+    for _ in range(5):
+        shared_analyzer.cache_clear()
+        times.append(seconds(built, documents, scratch))
+    ours, theirs = median(times), seconds(built, documents, scratch, tagger=f"spacy:{SPACY}")
+    print(f"Indexing 20news: {ours:.2f} s; with {SPACY} {theirs:.0f} s; {theirs / ours:.0f}x")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (tagger, search, classify, formulas, indexing)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = arguments.parse_args()
+    for name in options.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](options.data, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
