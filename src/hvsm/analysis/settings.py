@@ -1,5 +1,6 @@
 """How an index analyses text. It is fixed at creation and stored with the model."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,7 +41,7 @@ class Analysis:
         stop_words: StopWords = "default",
     ) -> "Analysis":
         """Check a user's options and put them in canonical form."""
-        if tagger != BUILTIN and not (tagger.startswith("spacy:") and tagger != "spacy:"):
+        if tagger != BUILTIN and not re.match("spacy:.", str(tagger)):
             raise InputError(f"Unknown tagger {tagger!r}; give {BUILTIN} or spacy:NAME.")
         stops = _stop_words(stop_words)
         if not isinstance(dimensions, str):
@@ -85,6 +86,11 @@ def _word_lists(lists: Any) -> dict[str, list[str]]:
                 f"twice, nor {WORD}, {PHRASE}, {OTHER} or *_vector."
             )
         chosen[name] = _folded(words, f"The word list {given!r}")
+        for word in chosen[name]:
+            if len(word.split()) > 1 or "-" in word:
+                raise InputError(
+                    f"{word!r} in the word list {given!r} is several words; list single words."
+                )
     return chosen
 
 

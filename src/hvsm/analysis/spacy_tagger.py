@@ -1,16 +1,18 @@
 """Any spaCy pipeline as a tagger, with the language's Snowball stemmer or else its lemmas."""
 
 import multiprocessing
-import sys
+import os
+import re
+import signal
 import threading
+import time
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import Stemmer
@@ -46,7 +48,11 @@ _RELATIONS = (
     "amod attr acomp nmod nummod poss appos compound flat acl nk ag pd app mnr pnc",
 )
 _ROLES = {name: role for role, names in enumerate(_RELATIONS) for name in names.split()}
-_QUOTES = str.maketrans("‘’ʼ“”", "'''\"\"")
+# spaCy knows straight quotes best, and refuses the halves of surrogate pairs.
+_PLAIN = str.maketrans("‘’ʼ“”", "'''\"\"") | dict.fromkeys(range(0xD800, 0xE000), ord(" "))
+# Its tokenizer takes quadratic time over a run of signs.
+_SIGNS = re.compile(r"(?:[^\w\s]|_){64}")
+_CUTS = ("\n\n", ". ", "。", "\n", " ")
 
 
 class SpacyTagger:
@@ -56,7 +62,7 @@ class SpacyTagger:
         self._nlp = _load(analysis.tagger.removeprefix("spacy:"), self._has_roles)
         self._lock = threading.Lock()
         try:
-            self._stemmer = Stemmer.Stemmer(self._nlp.lang.replace("nb", "no"))
+            self._stemmer = Stemmer.Stemmer(self._nlp.lang.replace("nb", "no"), 0)
             self._nlp.select_pipes(disable=[n for n in self._nlp.pipe_names if "lemmatizer" in n])
         except KeyError:
             self._stemmer = None
@@ -72,11 +78,11 @@ class SpacyTagger:
         pieces = [
             (piece, (row, start))
             for row, text in enumerate(texts)
-            for start, piece in split_long_text(text.translate(_QUOTES))
+            for start, piece in split_long_text(text.translate(_PLAIN))
         ]
         lengths, words, rows = [0] * len(texts), [], []
         with self._lock, self._nlp.memory_zone():
-            for doc, (row, start) in self._nlp.pipe(pieces, as_tuples=True, batch_size=16):
+            for doc, (row, start) in self._parsed(pieces):
                 for token in doc:
                     kind = _class_of(token)
                     if token.is_space and token.text.count("\n") < 2:
@@ -92,6 +98,17 @@ class SpacyTagger:
             roles.astype(np.uint8) if self._has_roles else None,
         )  # fmt: skip
 
+    def _parsed(self, pieces: Sequence[tuple[str, tuple[int, int]]]) -> Iterator[Any]:
+        try:
+            yield from self._nlp.pipe(pieces, as_tuples=True, batch_size=16)
+        except MemoryError:
+            raise
+        except Exception as error:  # A pipeline may hold anyone's components.
+            raise HvsmError(
+                f"The tagger {self._analysis.tagger} failed ({error!r:.300}); mend the pipeline, "
+                "or choose another."
+            ) from error
+
     def _indexed_form(self, token: Any) -> str:
         word = fold(token.text)
         if word in self.stop_words:
@@ -101,29 +118,11 @@ class SpacyTagger:
     def tag_batches(self, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
         batches = iter(batches)
         first = list(islice(batches, BATCHES_WORTH_WORKERS))
-        if len(first) < BATCHES_WORTH_WORKERS or core_count() == 1:
-            yield from map(self.tag, chain(first, batches))
-            return
-        pool = ProcessPoolExecutor(core_count(), multiprocessing.get_context("spawn"))
-        running: deque[Future[Tagged]] = deque()
-        try:
-            for batch in chain(first, batches):
-                # A spawned worker would run the user's script again, were it told of one.
-                with mock.patch.dict(
-                    sys.modules["__main__"].__dict__, __spec__=None, __file__=None
-                ):
-                    running.append(pool.submit(_tag_in_worker, self._analysis, batch))
-                if len(running) > 2 * core_count():
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        except BrokenProcessPool:
-            raise HvsmError(
-                "A spaCy worker died, most likely for lack of memory. Free some, or use a smaller "
-                "pipeline, and run the command again."
-            ) from None
-        finally:
-            pool.shutdown(cancel_futures=True)
+        is_small = len(first) < BATCHES_WORTH_WORKERS
+        # A daemon, such as a worker of multiprocessing.Pool, may have no children.
+        if is_small or core_count() == 1 or multiprocessing.current_process().daemon:
+            return map(self.tag, chain(first, batches))
+        return _tag_in_workers(self._analysis, chain(first, batches))
 
     def stems(self, words: Sequence[str]) -> list[str]:
         with self._lock:
@@ -131,6 +130,40 @@ class SpacyTagger:
                 return list(self._stemmer.stemWords(words))
             docs = self._nlp.pipe(words)
             return ["".join(fold(token.lemma_ or token.text) for token in doc) for doc in docs]
+
+
+def _tag_in_workers(analysis: Analysis, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
+    # Unlike those of multiprocessing, loky's workers do not run the user's script again.
+    from joblib.externals import loky
+
+    pool = loky.ProcessPoolExecutor(core_count(), initializer=_start_worker, initargs=[os.getpid()])
+    running: deque[Future[Tagged]] = deque()
+    try:
+        for batch in batches:
+            running.append(pool.submit(_tag_in_worker, analysis, batch))
+            if len(running) > 2 * core_count():
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    except BrokenProcessPool:
+        raise HvsmError(
+            "A spaCy worker died, most likely for lack of memory. Free some, or use a smaller "
+            "pipeline, and run the command again."
+        ) from None
+    finally:
+        pool.shutdown(kill_workers=bool(running))
+
+
+def _start_worker(parent: int) -> None:
+    """Ctrl-C is the parent's to handle, and a worker ends with its parent, even a killed one."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 _workers_tagger: list[SpacyTagger] = []
@@ -145,16 +178,15 @@ def _tag_in_worker(analysis: Analysis, texts: Sequence[str]) -> Tagged:
 def split_long_text(text: str) -> Iterator[tuple[int, str]]:
     """Pieces with their offsets, cut at a paragraph's end, or else a sentence's or a word's."""
     start = 0
-    while len(text) - start > PIECE_CHARACTERS:
-        limit = start + PIECE_CHARACTERS
-        cuts = (text.rfind(mark, limit - PIECE_CHARACTERS // 2, limit) for mark in _CUTS)
-        cut = next((cut + 1 for cut in cuts if cut >= 0), limit)
-        yield start, text[start:cut]
-        start = cut
-    yield start, text[start:]
-
-
-_CUTS = ("\n\n", ". ", "。", "\n", " ")
+    for end in chain((run.end() for run in _SIGNS.finditer(text)), [len(text)]):
+        while end - start > PIECE_CHARACTERS:
+            limit = start + PIECE_CHARACTERS
+            cuts = (text.rfind(mark, limit - PIECE_CHARACTERS // 2, limit) for mark in _CUTS)
+            cut = next((cut + 1 for cut in cuts if cut >= 0), limit)
+            yield start, text[start:cut]
+            start = cut
+        yield start, text[start:end]
+        start = end
 
 
 def _class_of(token: Any) -> int:

@@ -47,8 +47,12 @@ class AnalysisOptions:
             path = Path(self.dimensions or "")
             if path.suffix or path.is_file():
                 given["dimensions"] = json_object(str(path), _text_of(str(path)))
-        if self.stop_words not in (None, "default", "none"):
-            given["stop_words"] = _text_of(self.stop_words or "").replace(",", " ").split()
+        if self.stop_words is not None and self.stop_words not in ("default", "none"):
+            if not Path(self.stop_words).exists():
+                raise InputError(
+                    f"Unknown stop words {self.stop_words!r}; give default, none, or a file."
+                )
+            given["stop_words"] = _text_of(self.stop_words).replace(",", " ").split()
         return given
 
 

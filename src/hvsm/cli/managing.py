@@ -3,13 +3,13 @@
 import sys
 from contextlib import closing
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO, cast
 
 from typer import Option, confirm
 
 from hvsm.cli.options import ReportFormat, ReportFormatOption, Target, WhereOption
 from hvsm.cli.records import json_line
-from hvsm.cli.terminal import counted, note, printable, say, some, table
+from hvsm.cli.terminal import Screen, counted, note, printable, say, some, table
 from hvsm.errors import InputError
 from hvsm.stores import open_store
 
@@ -67,7 +67,8 @@ def export(
     from hvsm.corpus import write_documents
 
     with target.open() as index:
-        written = write_documents(index.export(where=where), sys.stdout, output_format=format.value)
+        stream = cast(TextIO, Screen()) if sys.stdout.isatty() else sys.stdout
+        written = write_documents(index.export(where=where), stream, output_format=format.value)
     note(f"Exported {counted(written, 'document')}.")
 
 

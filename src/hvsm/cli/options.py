@@ -22,6 +22,7 @@ from hvsm.stores import Connection
 
 _SERVER, _FILES = "Server", "Reading files"
 _QUERIES_AT_ONCE = 8192
+_TEXTS = frozenset({"text", "id", "ids", "label", "where"})  # Parameters that are no paths.
 
 
 class Format(StrEnum):
@@ -168,9 +169,12 @@ class Reading:
         if source is None:
             yield [Document(id="1", text=text or "")]
             return
-        queries = self.queries(source)
+        queries, is_empty = self.queries(source), True
         while batch := list(islice(queries, _QUERIES_AT_ONCE)):
+            is_empty = False
             yield batch
+        if is_empty:
+            warn(f"{'stdin' if source == '-' else source} holds no queries.")
 
 
 @dataclass(frozen=True)
@@ -216,6 +220,16 @@ def exactly_one(**given: object) -> None:
         raise InputError(f"Give exactly one of {', '.join(names)} and {last}.")
 
 
+def _as_text(value: Any) -> Any:
+    """What the locale could not decode is taken for UTF-8."""
+    if not isinstance(value, str):
+        return value and list(map(_as_text, value))
+    try:
+        return value.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise InputError(f"{value!r:.80} is not valid UTF-8; set the terminal to UTF-8.") from None
+
+
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer needs it: with each dataclass parameter spread into its fields."""
     own = inspect.signature(command).parameters
@@ -226,6 +240,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(**values: Any) -> None:
+        values |= {name: _as_text(values[name]) for name in _TEXTS & values.keys()}
         built = {
             name: group(**{field: values.pop(field) for field in fields[name]})
             for name, group in groups.items()

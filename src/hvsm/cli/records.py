@@ -1,30 +1,31 @@
 """What programs read: JSON Lines and CSV on stdout."""
 
 import csv
+import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import orjson
 
-from hvsm.cli.terminal import printable, progress
+from hvsm.cli.terminal import printable, printable_json, progress
 
 
 def json_line(value: Any) -> None:
     """Dataclasses and NumPy values are written as JSON too."""
     progress.clear()
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    line = orjson.dumps(value, option=options, default=_plain).decode()
-    sys.stdout.write(line.translate(_C1_ESCAPES) if sys.stdout.isatty() else line)
-
-
-_C1_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}
+    try:
+        line = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain).decode()
+    except TypeError:  # orjson refuses a path that is not valid Unicode.
+        line = json.dumps(value, default=_plain)
+    sys.stdout.write(f"{printable_json(line) if sys.stdout.isatty() else line}\n")
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
-    raise TypeError
+    return asdict(value)
 
 
 def csv_rows(rows: Iterable[Sequence[object]]) -> None:

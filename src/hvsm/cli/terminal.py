@@ -20,6 +20,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def printable_json(line: str) -> str:
+    """The same, in escapes that JSON knows."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
 class _Status:
     """One line that is rewritten on a terminal, and repeated now and then in a log."""
 
@@ -58,6 +63,13 @@ def warn(message: str) -> None:
 def say(line: str = "") -> None:
     progress.clear()
     sys.stdout.write(printable(line).rstrip() + "\n")
+
+
+class Screen:
+    """Stands for stdout where a writer's lines must be safe to show."""
+
+    def write(self, line: str) -> None:
+        say(line.removesuffix("\n"))
 
 
 def aligned(rows: Iterable[Sequence[str]]) -> list[str]:
