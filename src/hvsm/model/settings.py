@@ -40,5 +40,9 @@ class Settings:
     power: float = 4.0
     # Above 0, the neighbours vote by ridge regression with this penalty, and `power` is not used.
     ridge: float = 0.0
+    # The ridge vote weighs the start of a text, such as a title, up to 1 + lead times as much.
+    lead: float = 0.0
     # The options with which `fit` last learned from labels; None until it has.
     fit_options: dict[str, Any] | None = None
+    # Whether `fit` has seen queries and their judgments.
+    search_fitted: bool = False

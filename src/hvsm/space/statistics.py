@@ -36,7 +36,7 @@ class TermWeights:
     terms: TermSet
     idf: Array  # float32
     taught: Array  # float32; IDF where there are fewer than two labels
-    relevance: Array = None  # type: ignore[assignment]  # float32 RF, for keywords; likewise
+    relevance: Array  # float32 RF, for keywords; likewise
 
     def arrays(self) -> dict[str, Array]:
         """What `from_arrays` reads. Weights that are IDF are not kept twice."""

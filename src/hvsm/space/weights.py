@@ -6,14 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats
+from hvsm.arrays import Array, Floats, Integers
 
 PSEUDO_DOCUMENTS = 2.0
+# About twenty words, in the default dimensions.
+LEAD_TERMS = 50
 
 
 def idf(documents: int, frequencies: Array) -> Floats:
     """Eq. 2. An empty corpus counts as one document, so that every weight is positive."""
     return np.log((1.0 + max(documents, 1)) / frequencies)
+
+
+def emphasis(bounds: Integers, lead: float) -> Floats:
+    """A factor for each entry of counts: 1 + lead for a text's first term, fading to 1."""
+    lengths = np.diff(bounds)
+    curve = 1 + lead * np.exp(-np.arange(lengths.max(initial=0)) / LEAD_TERMS)
+    factors: Floats = curve[np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)]
+    return factors
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,5 +62,32 @@ def relevance_frequency(counts: LabelCounts) -> Floats:
     return np.log2(2.0 + inside / np.maximum(outside, 1.0))
 
 
-TAUGHT: dict[str, Callable[[LabelCounts], Floats]] = {"kl": divergence, "rf": relevance_frequency}
+def rare_divergence(counts: LabelCounts) -> Floats:
+    """The geometric mean of `divergence` and the IDF among labelled documents."""
+    holders = np.maximum(counts.sum_by_term(counts.pairs.data), 1.0)
+    return np.sqrt(divergence(counts) * idf(round(counts.label_sizes.sum()), holders))
+
+
+def information_gain(counts: LabelCounts) -> Floats:
+    """The mutual information, in nats, of a document's label and whether it has the term."""
+
+    def spread(values: Array) -> Floats:
+        logs: Floats = values * np.log(np.maximum(values, 1e-300), dtype=np.float64)
+        return logs
+
+    total, inside = counts.label_sizes.sum(), counts.pairs.data.astype(np.float64)
+    sizes, holders = counts.label_sizes[counts.pair_labels], counts.sum_by_term(inside)
+    joint = counts.sum_by_term(
+        spread(inside) + spread(np.maximum(sizes - inside, 0)) - spread(sizes)
+    )
+    margins = spread(holders) + spread(np.maximum(total - holders, 0)) - spread(total)
+    gains: Floats = (joint - margins) / total
+    return gains
+
+
+TAUGHT: dict[str, Callable[[LabelCounts], Floats]] = {
+    "kl": divergence,
+    "rf": relevance_frequency,
+    "kl-idf": rare_divergence,
+}
 WEIGHTINGS = ("idf", *TAUGHT)
