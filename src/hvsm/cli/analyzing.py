@@ -19,6 +19,7 @@ from hvsm.cli.options import (
 )
 from hvsm.cli.records import csv_rows, json_line
 from hvsm.cli.terminal import say, table
+from hvsm.errors import InputError
 from hvsm.stores import open_store
 
 ANALYSIS_PANEL = "Analysis, fixed when the index is created"
