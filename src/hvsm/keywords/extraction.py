@@ -87,7 +87,7 @@ def of_label(
 def _search(model: Model, *, neighbors: int | None = None) -> Neighbors | None:
     if neighbors is None:
         neighbors = scoring.NEIGHBORS if model.twins else 0
-    if not check_count("neighbors", neighbors, least=0):
+    if not scoring.check_neighbors(neighbors):
         return None
     if not model.twins:
         raise InputError("Neighbours need word vectors; create the index with --vectors.")

@@ -20,7 +20,7 @@ Phrase = tuple[int, ...]  # the keys of its stems
 # Adjectives and nouns, perhaps hyphenated, that end in a noun. A capital symbol starts a line, and
 # so a phrase. A longer run is cut into several phrases.
 _AUTOMATON = re.compile(rb"[anAN](?:-?[an]){0,%d}(?<=[nN])" % (MAX_PHRASE_WORDS - 1))
-_ANY_WORD = re.compile(rb"[aAw]")
+_OR_ANY_WORD = re.compile(_AUTOMATON.pattern + rb"|[aAw]")
 
 
 @dataclass(slots=True)
@@ -60,8 +60,10 @@ class Candidates:
         return " ".join(written.lower().split())
 
 
-def candidates(analyzer: Analyzer, texts: Iterable[str]) -> Iterator[Candidates]:
-    """Those of each text. In a text with no noun, every word that is indexed is a phrase."""
+def candidates(
+    analyzer: Analyzer, texts: Iterable[str], *, every_word: bool = False
+) -> Iterator[Candidates]:
+    """Those of each text. With `every_word`, or without a noun, each other word is a phrase too."""
     batches, ahead = tee(in_batches(((len(text), text) for text in texts), BATCH_CHARACTERS))
     for tagged, batch in zip(analyzer.tagger.tag_batches(ahead), batches, strict=True):
         symbols, words = _symbols(tagged, batch), np.flatnonzero(tagged.stems)
@@ -70,7 +72,8 @@ def candidates(analyzer: Analyzer, texts: Iterable[str]) -> Iterator[Candidates]
         for text, span in zip(batch, pairwise(tagged.bounds.tolist()), strict=True):
             own = slice(words_before[span[0]], words_before[span[1]])
             found = Candidates(text, columns[0][own], columns[1][own], columns[2][own], {}, {})
-            automaton = _AUTOMATON if _AUTOMATON.search(symbols, *span) else _ANY_WORD
+            is_strict = not every_word and _AUTOMATON.search(symbols, *span)
+            automaton = _AUTOMATON if is_strict else _OR_ANY_WORD
             for match in automaton.finditer(symbols, *span):
                 first = words_before[match.start()]
                 phrase = tuple(stems[first : words_before[match.end()]])

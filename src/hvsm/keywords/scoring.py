@@ -16,10 +16,10 @@ from hvsm.model.model import VECTORS
 from hvsm.query.options import check_count
 from hvsm.vectors import vocabulary_of
 
-NEIGHBORS = 5
+NEIGHBORS = 3
 MAX_NEIGHBORS = 100
 # A neighbour counts as its cosine with the phrase, to this power, of a use of the word itself.
-COSINE_POWER = 2.0
+COSINE_POWER = 6.0
 # The weights of a phrase's words add up, and are divided by its length to this power.
 LENGTH_POWER = 0.5
 _BATCH_PHRASES = 1_000_000
@@ -29,10 +29,14 @@ Weigh = Callable[[Keys], Array]
 _searches: WeakKeyDictionary[Model, Neighbors] = WeakKeyDictionary()
 
 
-def neighbors_of(model: Model, k: int) -> Neighbors:
-    """The model's search for k neighbours, with what earlier calls have cached."""
+def check_neighbors(k: int) -> int:
     if check_count("neighbors", k, least=0) > MAX_NEIGHBORS:
         raise InputError(f"A phrase can have {MAX_NEIGHBORS} neighbours, not {k:,}; ask for fewer.")
+    return int(k)
+
+
+def neighbors_of(model: Model, k: int) -> Neighbors:
+    """The model's search for k neighbours, with what earlier calls have cached."""
     search = _searches.get(model)
     if search is None:
         part = model.parts[VECTORS]
@@ -60,7 +64,7 @@ def relevance_of(model: Model, stems: Keys) -> Array:
 
 
 def dampen(frequencies: Array) -> Floats:
-    return np.log2(1.0 + frequencies)
+    return np.log2(1.0 + frequencies, dtype=np.float64)
 
 
 def score_phrases(

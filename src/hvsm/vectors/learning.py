@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -42,10 +42,8 @@ def sample(texts: Iterable[str]) -> list[str]:
     return [passage for _, passage in sorted(heap)]
 
 
-def learn(
-    texts: Iterable[str], analyzer: Analyzer, weigh: Callable[[Keys], Array] | None = None
-) -> dict[str, Array]:
-    """The arrays of a Vocabulary. `weigh` gives stems a weight to use instead of their IDF."""
+def learn(texts: Iterable[str], analyzer: Analyzer) -> dict[str, Array]:
+    """The arrays of a Vocabulary."""
     passages = sample(texts)
     stems, places = _words(passages, analyzer)
     if not len(stems):
@@ -53,12 +51,11 @@ def learn(
 
     from scipy.sparse import csr_array
 
-    terms = TermSet.of(stems)
-    columns = terms.find(stems)
+    terms, columns = TermSet.numbering(stems)
     counts = csr_array((np.ones(len(stems), np.float32), (places[0], columns)))
     frequencies = np.bincount(counts.indices)
     kept = np.argsort(-frequencies, kind="stable")[:MAX_STEMS]
-    weights = weigh(terms.keys) if weigh else idf(len(passages), frequencies)
+    weights = idf(len(passages), frequencies)
     counts.data = ((1 + np.log(counts.data)) * weights[counts.indices]).astype(np.float32)
     words = _spellings(passages, places, columns, kept)
     return pack(words, terms.keys[kept], quantised(_latent_vectors(counts[:, kept])))

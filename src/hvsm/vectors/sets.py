@@ -1,13 +1,13 @@
 """Which vectors an index uses: what its model records, and how to get them back."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
 from hvsm.analysis import Analyzer
-from hvsm.arrays import Array, Keys
+from hvsm.arrays import Array
 from hvsm.errors import InputError, MissingDependencyError
 from hvsm.space.dense import StemVectors
 from hvsm.vectors import pretrained
@@ -52,11 +52,9 @@ def refresh(
     analyzer: Analyzer,
     texts: Iterable[str],
     documents: int = 0,
-    *,
-    weigh: Callable[[Keys], Array] | None = None,
 ) -> tuple[Meta, Arrays]:
     """Learn corpus vectors from the texts. Pretrained ones stay, and the texts are not read."""
-    return _described(learn(texts, analyzer, weigh)) if meta["source"] == CORPUS else (meta, arrays)
+    return _described(learn(texts, analyzer)) if meta["source"] == CORPUS else (meta, arrays)
 
 
 def _described(learned: Arrays) -> tuple[Meta, Arrays]:
