@@ -33,6 +33,7 @@ class Rule:
 
     method: str | None  # None matches any
     path: str  # a regular expression, searched for in the path and query string
+    only_if: Callable[[Request], bool] | None = None
     skip: int = 0  # matching requests to let by first
     times: int | None = 1  # None is for ever
 
@@ -49,6 +50,8 @@ class Rule:
 
     def claims(self, request):
         if self.method not in (None, request.method) or not re.search(self.path, request.path):
+            return False
+        if self.only_if and not self.only_if(request):
             return False
         if self.skip:
             self.skip -= 1

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from hvsm.arrays import Keys
+from hvsm.arrays import Array, Keys
 from hvsm.space.norms import Norm
 
 ELASTICSEARCH, OPENSEARCH = "elasticsearch", "opensearch"
@@ -19,6 +19,9 @@ VECTORS, NEIGHBORS = "vectors", "knn"
 # Doc values, which a hit yields without its _source being decompressed.
 HEAD, COUNTS, TIE = "head", "counts", "tie"
 UNLABELLED = "unlabelled"
+# Postings are multiplied by this job's inverse norm. The scale UNSCALED undoes that, and each other
+# job's scale exchanges it for its own.
+POSTINGS_JOB, UNSCALED = "classify", "unscaled"
 
 MAX_METADATA_FIELDS = 500
 
@@ -26,11 +29,10 @@ _DIGITS = np.array([ord(digit) for digit in string.ascii_letters + string.digits
 _SHIFTS = np.arange(58, 0, -6, dtype=np.uint64).clip(6)
 
 
-def features(keys: Keys) -> list[str]:
+def features(keys: Keys) -> Array:
     """Ten safe characters for each term's stem, so that no user's text becomes a field name."""
     digits = _DIGITS[(keys[:, None] >> _SHIFTS) & np.uint64(63)]
-    names: list[str] = digits.view(f"U{len(_SHIFTS)}").ravel().tolist()
-    return names
+    return digits.view(f"U{len(_SHIFTS)}").ravel()
 
 
 def norm_name(norm: Norm) -> str:

@@ -28,7 +28,7 @@ SETTINGS = {
 
 
 def document_mapping(
-    engine: str, *, sparse: Sequence[str], dense: Sequence[str], width: int, jobs: Sequence[str]
+    engine: str, *, sparse: Sequence[str], dense: Sequence[str], width: int, scales: Sequence[str]
 ) -> Json:
     """`sparse` and `dense` name the dimensions; `width` is that of a dense one."""
     is_elasticsearch = engine == fields.ELASTICSEARCH
@@ -38,7 +38,7 @@ def document_mapping(
             sparse, {"type": "sparse_vector" if is_elasticsearch else "rank_features"}
         ),
         fields.NORMS: _each(map(fields.norm_name, Norm), norms),
-        fields.SCALES: _each(jobs, _FLOAT),
+        fields.SCALES: _each(scales, _FLOAT),
         fields.FACETS: {"dynamic": True, **_each(_FACET_TYPES, {"type": "object"})},
         fields.HEAD: _BYTES,
         fields.COUNTS: _BYTES,

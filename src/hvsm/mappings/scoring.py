@@ -1,18 +1,27 @@
-"""A weighted query as query DSL, such that `_score` is the measure."""
+"""A weighted query as query DSL, such that `_score` is the measure.
+
+A posting holds the term frequency times the document's inverse norm for classify. So classify is a
+plain sum of clauses, the form that Lucene scores fastest; every other score multiplies that sum by
+a factor stored with the document, or by one that a script works out.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hvsm.arrays import Array, Floats, Keys
+import numpy as np
+
+from hvsm.arrays import Array, Floats
 from hvsm.mappings import fields, scripts
 from hvsm.mappings.schema import Json
 from hvsm.space.measures import Scoring
-from hvsm.space.terms import dimension_of
 
 # Ties fall as in the embedded store, whatever the shards.
 ORDER = [{"_score": "desc"}, {fields.TIE: "desc"}]
+_LEAST_SCORE = 1e-37
+
+Term = tuple[str, str, float, float]  # field, feature, boost, frequency
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,68 +33,77 @@ class Composer:
     scoring: Scoring
     filters: Mapping[str, list[Any]]
 
-    def query(
-        self,
-        keys: Keys,
-        boosts: Floats,
-        frequencies: Floats,
-        size: float,
-        dense: Mapping[str, Array],
-    ) -> Json:
-        """`boosts` and the `dense` vectors hold every factor that is the query's own.
+    def terms(
+        self, dimensions: Array, features: Array, boosts: Floats, frequencies: Floats
+    ) -> list[Term]:
+        """`boosts` hold every factor that is the query's own."""
+        paths = [f"{fields.TERMS}.{name}" for name in self.dimensions]
+        own_paths = map(paths.__getitem__, dimensions.tolist())
+        columns = (features.tolist(), boosts.tolist(), frequencies.tolist())
+        return list(zip(own_paths, *columns, strict=True))
 
-        With `dense`, a script reads every selected document. A distance scores as `scripts.gap_of`
-        describes.
+    def query(self, terms: Sequence[Term], size: float, dense: Mapping[str, Array]) -> Json:
+        """With `dense` vectors, a script reads every selected document.
+
+        A distance scores as `scripts.gap_of` describes.
         """
+        if not terms and not dense:
+            return {"match_none": {}}
         scoring = self.scoring
-        matching: Json = {"should": self._terms(keys, boosts, frequencies), **self.filters}
+        matching: Json = {"should": self._clauses(terms), **self.filters}
         if dense:
             matching["filter"] = self.filters.get("filter") or [{"match_all": {}}]
-        elif self.filters:
+        elif "filter" in matching:
             matching["minimum_should_match"] = 1
         overlap = {"bool": matching}
-        if scoring.measure == "dot" and not dense:
+        if dense or not (scoring.is_default or scoring.measure == "dot"):
+            scripted = _scripted(overlap, scripts.MEASURE, self._parameters(size, dense))
+            if dense:
+                scripted["script_score"]["min_score"] = _LEAST_SCORE
+            return scripted
+        if scoring.job == fields.POSTINGS_JOB:
             return overlap
-        if scoring.is_default and not dense:
-            factor = {"field": f"{fields.SCALES}.{scoring.job}"}
-            return {"function_score": {"query": overlap, "field_value_factor": factor}}
-        return _scripted(overlap, scripts.MEASURE, self._parameters(size, dense))
+        factor = f"{fields.SCALES}.{scoring.job if scoring.is_default else fields.UNSCALED}"
+        return {"function_score": {"query": overlap, "field_value_factor": {"field": factor}}}
 
-    def nearest(self, dimension: str, unit: Array, count: int) -> Json:
-        """Elasticsearch's approximate neighbours in one dense dimension."""
-        field = f"{fields.NEIGHBORS}.{dimension}"
-        query = {"field": field, "query_vector": unit, "num_candidates": count, "similarity": 1e-6}
-        return {"knn": query | ({"filter": {"bool": dict(self.filters)}} if self.filters else {})}
+    def nearest(self, dense: Mapping[str, Array], count: int) -> list[Json]:
+        """Approximate neighbours in each dense dimension. Only Elasticsearch has a graph."""
+        if self.engine != fields.ELASTICSEARCH:
+            return []
+        shared: Json = {"k": count, "num_candidates": count}
+        if self.filters:
+            shared["filter"] = {"bool": dict(self.filters)}
+        units = {name: vector / np.linalg.norm(vector) for name, vector in dense.items()}
+        return [
+            {"knn": {"field": f"{fields.NEIGHBORS}.{name}", "query_vector": unit, **shared}}
+            for name, unit in units.items()
+        ]
 
-    def _terms(self, keys: Keys, boosts: Floats, frequencies: Floats) -> list[Json]:
-        paths = [f"{fields.TERMS}.{name}" for name in self.dimensions]
-        own_paths = [paths[number] for number in dimension_of(keys).tolist()]
-        terms = zip(own_paths, fields.features(keys), boosts.tolist(), strict=True)
+    def _clauses(self, terms: Sequence[Term]) -> list[Json]:
         if self.scoring.measure == "cityblock":
             return [
                 _scripted(
-                    self._term(path, feature, 1.0),
+                    self._linear([(path, feature, 1.0, frequency)])[0],
                     scripts.SMALLER,
                     {"weight": boost, "frequency": frequency},
                 )
-                for (path, feature, boost), frequency in zip(
-                    terms, frequencies.tolist(), strict=True
-                )
+                for path, feature, boost, frequency in terms
             ]
+        return self._linear(terms)
+
+    def _linear(self, terms: Sequence[Term]) -> list[Json]:
         if self.engine == fields.OPENSEARCH:
-            return [self._term(*term) for term in terms]
+            return [
+                {"rank_feature": {"field": f"{path}.{feature}", "linear": {}, "boost": boost}}
+                for path, feature, boost, _ in terms
+            ]
         vectors: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        for path, feature, boost in terms:
+        for path, feature, boost, _ in terms:
             vectors[path][feature] = boost
         return [
             {"sparse_vector": {"field": path, "query_vector": vector, "prune": False}}
             for path, vector in vectors.items()
         ]
-
-    def _term(self, path: str, feature: str, boost: float) -> Json:
-        if self.engine == fields.ELASTICSEARCH:
-            return {"term": {path: {"value": feature, "boost": boost}}}
-        return {"rank_feature": {"field": f"{path}.{feature}", "linear": {}, "boost": boost}}
 
     def _parameters(self, size: float, dense: Mapping[str, Array]) -> Json:
         scoring = self.scoring
@@ -100,6 +118,7 @@ class Composer:
                 {"field": f"{fields.VECTORS}.{name}", "norm": f"{norms}.{name}", "query": vector}
                 for name, vector in ((name, vector.tolist()) for name, vector in dense.items())
             ],
+            "is_scaled": scoring.measure != "cityblock",
             "is_distance": scoring.is_distance,
             "query_size": size,
             "base": 1.0 if is_dot else (1 - scoring.slope) * scoring.pivot,

@@ -1,8 +1,12 @@
 """Painless, the same on both engines. Weights come in `params`, so each text compiles once."""
 
-# `_score` is the overlap of the sparse dimensions. The rest follows space/measures.py.
+from hvsm.mappings.fields import SCALES, UNSCALED
+
+_UNSCALED = f"doc['{SCALES}.{UNSCALED}'].value"
+
+# `_score` gives the overlap of the sparse dimensions. The rest follows space/measures.py.
 _MEASURE = """
-double size = 0, overlap = _score;
+double size = 0, overlap = params.is_scaled ? _score * UNSCALED : _score;
 for (int i = 0; i < params.norms.size(); i++) {
   size += (double) params.squared_alpha[i] * (double) doc[params.norms[i]].value;
 }
@@ -29,10 +33,10 @@ if (params.is_distance) {
 }
 return overlap / (params.base + params.slope * Math.sqrt(size));
 """
-MEASURE = " ".join(_MEASURE.split())
+MEASURE = " ".join(_MEASURE.replace("UNSCALED", _UNSCALED).split())
 
 # City-block needs the smaller of the two frequencies of each term.
-SMALLER = "params.weight * Math.min(_score, params.frequency)"
+SMALLER = f"params.weight * Math.min(_score * {_UNSCALED}, params.frequency)"
 
 
 def gap_of(score: float) -> float:

@@ -61,7 +61,7 @@ class Access:
 
     @classmethod
     def of(cls, address: Address, connection: Connection, *prefixes: str) -> "Access":
-        """From the URL, else `connection`, else the variables with the first prefix that has any."""
+        """From the URL, else `connection`, else the variables of the first prefix with any."""
         ca_files = [connection.ca_file, *(os.environ.get(f"{p}CA_FILE") for p in prefixes)]
         ca_file = next((os.fspath(path) for path in ca_files if path), None)
         variables = [

@@ -41,6 +41,10 @@ def write_alias(index: str) -> str:
     return f"{index}-writes"
 
 
+def is_generation_name(index: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{12}", index.partition(_MARK)[2]))
+
+
 class Catalog:
     def __init__(self, client: Client, *, shards: int | None, replicas: int | None) -> None:
         self.client, self.name = client, client.address.name
@@ -111,15 +115,17 @@ class Catalog:
         self, mapping_for: Callable[[str], Json], last: Generation | None
     ) -> Generation:
         """An empty one that no reader sees, with the shards and replicas of the last."""
-        name, engine, layout = f"{self.name}{_MARK}{secrets.token_hex(6)}", self.client.engine, {}
+        name, engine = f"{self.name}{_MARK}{secrets.token_hex(6)}", self.client.engine
         assert engine
-        if last:
-            reply = self.client.request("GET", f"/{last.name}/_settings")
-            settings = reply[last.name]["settings"]["index"]
-            layout = {key: settings[key] for key in _LAYOUT if key in settings}
-        mapping = mapping_for(engine)
+        mapping, layout = mapping_for(engine), self._layout_of(last) if last else {}
         self._create(name, mapping, SETTINGS | layout | self._layout)
         return Generation(name, engine, mapping)
+
+    def changes_layout(self, generation: Generation) -> bool:
+        """Whether other shards or replicas were asked for than it has."""
+        return (
+            bool(self._layout) and not self._layout.items() <= self._layout_of(generation).items()
+        )
 
     def promote(self, new: Generation, last: Generation | None) -> None:
         """The commit point. In the same step the last generation goes, so no reader stays on it."""
@@ -157,6 +163,11 @@ class Catalog:
     def remove(self, index: str) -> None:
         self.client.request("DELETE", f"/{index}", none_on=[404])
 
+    def _layout_of(self, generation: Generation) -> dict[str, int]:
+        reply = self.client.request("GET", f"/{generation.name}/_settings")
+        settings = reply[generation.name]["settings"]["index"]
+        return {key: int(settings[key]) for key in _LAYOUT if key in settings}
+
     def _point(self, alias: str, generation: Generation, options: Json | None = None) -> Json:
         # An alias can have one write index only, so two creators cannot both succeed.
         options = {"is_write_index": True} if options is None else options
@@ -172,7 +183,10 @@ class Catalog:
         try:
             self.client.request("PUT", f"/{index}", body)
         except RefusedError as error:
-            if "resource_already_exists" not in error.detail:
+            if error.status == 400 and "excludes" in error.detail and "_source" in mapping:
+                # Serverless keeps all of _source, at a cost in space alone.
+                self._create(index, {k: v for k, v in mapping.items() if k != "_source"}, settings)
+            elif "resource_already_exists" not in error.detail:
                 raise
 
     def _mappings(self, pattern: str) -> dict[str, Json]:
@@ -183,8 +197,8 @@ class Catalog:
         return {name: index["mappings"] for name, index in found.items()}
 
     def _is_generation(self, name: str, mapping: Json) -> bool:
-        pattern = re.escape(self.name + _MARK) + "[0-9a-f]{12}"
-        return bool(re.fullmatch(pattern, name)) and self._is_marked(mapping)
+        is_ours = name.startswith(self.name + _MARK) and self._is_marked(mapping)
+        return is_ours and is_generation_name(name)
 
     def _is_marked(self, mapping: Json) -> bool:
         mark = mapping.get("_meta", {}).get("hvsm")

@@ -4,8 +4,8 @@ import logging
 import random
 import re
 import threading
-import time
 from collections.abc import Collection, Iterator, Mapping
+from time import sleep
 from typing import Any
 
 import orjson
@@ -45,7 +45,7 @@ def attempts() -> Iterator[int]:
     """Count from 1, with a longer pause before each repeat."""
     yield 1
     for number, pause in enumerate(PAUSES, 2):
-        time.sleep(pause * random.uniform(0.75, 1.25))
+        sleep(pause * random.uniform(0.75, 1.25))
         yield number
 
 

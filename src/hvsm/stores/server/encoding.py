@@ -23,6 +23,8 @@ from hvsm.stores.embedded.segment import hash_ids
 from hvsm.stores.server.bulk import Action
 
 _DROPPED_BITS = 15
+_OTHER_JOBS = [job for job in JOBS if job != fields.POSTINGS_JOB]
+_SCALES = [*_OTHER_JOBS, fields.UNSCALED]
 
 
 def mapping_of(model: Model, engine: str) -> Json:
@@ -31,7 +33,7 @@ def mapping_of(model: Model, engine: str) -> Json:
         sparse=model.analysis.dimensions,
         dense=dense_dimensions(model),
         width=dense_width(model),
-        jobs=JOBS,
+        scales=_SCALES,
     )
 
 
@@ -52,10 +54,15 @@ def facets_of(document: Document) -> Iterator[tuple[str, str, Value]]:
     return chain(facets(document.metadata), label_facets(document.labels))
 
 
-def rounded(values: Floats) -> Array:
-    """To the nine bits that Lucene keeps. It would truncate, which doubles the error."""
-    bits = values.astype(np.float32).view(np.uint32) + (1 << _DROPPED_BITS - 1)
-    return (bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float32)
+def rounded(values: Floats) -> Floats:
+    """Short decimals that Lucene, which truncates to nine bits, stores as the nearest nine bits."""
+    half = 1 << _DROPPED_BITS - 1
+    nearest = (values.astype(np.float32).view(np.uint32) + half) >> _DROPPED_BITS << _DROPPED_BITS
+    middle = (nearest + half).view(np.float32).astype(np.float64)
+    # Four digits move it by 0.05% at most, and the ends of its step are 0.09% away or more.
+    shift = 10.0 ** (3 - np.floor(np.log10(middle)))
+    short: Floats = np.rint(middle * shift) / shift
+    return short
 
 
 def encode(
@@ -65,12 +72,14 @@ def encode(
     matrix = counts.matrix()
     dense = model.embed(matrix) if dense is None else dense
     norms = model.norms(matrix, dense)
-    scales = np.array(
-        [s.document_scales(s.sizes(norms[s.norm])) for s in map(model.scoring, JOBS)], np.float32
-    )
+    inverse = {s.job: s.document_scales(s.sizes(norms[s.norm])) for s in map(model.scoring, JOBS)}
+    # A document that classify cannot find still needs postings for the other jobs.
+    units = np.where(inverse[fields.POSTINGS_JOB] > 0, inverse[fields.POSTINGS_JOB], 1.0)
+    scales = np.array([*(inverse[job] / units for job in _OTHER_JOBS), 1 / units], np.float32)
     norm_names = list(map(fields.norm_name, Norm))
     own_ties = ties([document.id for document in documents]).tolist()
-    for row, (document, terms) in enumerate(zip(documents, _terms(model, counts), strict=True)):
+    postings = _postings(model, counts, units)
+    for row, (document, terms) in enumerate(zip(documents, postings, strict=True)):
         source = {
             fields.TEXT: document.text,
             fields.LABELS: document.labels,
@@ -84,7 +93,7 @@ def encode(
                 name: dict(zip(model.dimensions, values, strict=True))
                 for name, values in zip(norm_names, norms[:, :, row], strict=True)
             },
-            fields.SCALES: dict(zip(JOBS, scales[:, row], strict=True)),
+            fields.SCALES: dict(zip(_SCALES, scales[:, row], strict=True)),
             fields.FACETS: _facets(document),
         }
         if not document.labels:
@@ -100,13 +109,15 @@ def encode(
         yield Action.put(document.id, source)
 
 
-def _terms(model: Model, counts: Counts) -> Iterator[Json]:
-    """Each row's features and their frequencies, by dimension."""
+def _postings(model: Model, counts: Counts, units: Floats) -> Iterator[Json]:
+    """Each row's features and their frequencies times its unit, by dimension."""
     names = model.analysis.dimensions
-    cells = row_of_entries(counts.bounds) * len(names) + dimension_of(counts.keys).astype(np.int64)
+    rows = row_of_entries(counts.bounds)
+    cells = rows * len(names) + dimension_of(counts.keys)
     order = np.argsort(cells, kind="stable")
-    values = rounded(model.frequency.values(counts.bounds, counts.keys, counts.counts))[order]
-    features, frequencies = fields.features(counts.keys[order]), values.tolist()
+    values = model.frequency.values(counts.bounds, counts.keys, counts.counts) * units[rows]
+    features = fields.features(counts.keys[order]).tolist()
+    frequencies = rounded(values[order]).tolist()
     bounds = bounds_of(np.bincount(cells, minlength=len(counts) * len(names))).tolist()
     for first in range(0, len(bounds) - 1, len(names)):
         own = bounds[first : first + len(names) + 1]

@@ -13,15 +13,11 @@ from hvsm.mappings.schema import Json, metadata_fields
 from hvsm.model import Queries
 from hvsm.stores.protocol import FORMAT_VERSION, Needs, Ranking, Selection, Table
 from hvsm.stores.server.catalog import Catalog, Generation
+from hvsm.stores.server.clauses import Clauses, ServerRequest, filters_of
 from hvsm.stores.server.client import RefusedError
 from hvsm.stores.server.models import Models
-from hvsm.stores.server.ranking import (
-    Ranker,
-    ScriptsRefusedError,
-    ServerRequest,
-    explained,
-    filters_of,
-)
+from hvsm.stores.server.ranking import Ranker, Vectors
+from hvsm.stores.server.refusals import explained, forbids_scripts
 from hvsm.stores.server.searching import pages, search
 from hvsm.stores.server.table import ServerTable, look_up, wanted
 
@@ -39,7 +35,8 @@ class ServerSnapshot:
 
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
         started = time.monotonic()
-        ranking = self._ranker(queries, selection).rank(k, needs)
+        clauses = Clauses(self.generation, self.model, queries, selection)
+        ranking = Ranker(self._client, clauses, self._vectors(queries, selection)).rank(k, needs)
         if len(ranking.rows):
             self.confirmed_at = started
         return ranking
@@ -48,7 +45,9 @@ class ServerSnapshot:
         self, queries: Queries, query: int, k: int, selection: Selection, offset: int = 0
     ) -> ServerRequest:
         """The search behind one query, for curl, Kibana or a query of your own."""
-        return self._ranker(queries, selection).request(query, k, offset)
+        clauses = Clauses(self.generation, self.model, queries, selection)
+        reads_vectors = self._vectors(queries, selection) is Vectors.ALWAYS
+        return clauses.request(query, k, offset, reads_vectors=reads_vectors)
 
     def fetch(self, ids: Sequence[str], needs: Needs) -> tuple[Integers, Table]:
         found = look_up(self._client, self.generation.name, ids, wanted(self.model, needs))
@@ -117,16 +116,14 @@ class ServerSnapshot:
                 self.generation.name, "holds a document that hvsm did not write"
             ) from None
 
-    def _ranker(self, queries: Queries, selection: Selection) -> Ranker:
-        has_scripts = queries.dense is not None and self._has_scripts()
+    def _vectors(self, queries: Queries, selection: Selection) -> Vectors:
+        if queries.dense is None or not self._has_scripts():
+            return Vectors.NEVER
         try:
-            is_small = has_scripts and self.count(selection) <= DENSE_SCAN_LIMIT
+            is_small = self.count(selection) <= DENSE_SCAN_LIMIT
         except RefusedError as error:
             raise explained(error, selection) from None
-        return Ranker(
-            self._client, self.generation, self.model, queries, selection,
-            can_read_vectors=has_scripts, reads_vectors=is_small,
-        )  # fmt: skip
+        return Vectors.ALWAYS if is_small else Vectors.IF_SHORT
 
     def _has_scripts(self) -> bool:
         if self._runs_scripts is None:
@@ -135,7 +132,7 @@ class ServerSnapshot:
                 search(self._client, f"/{self.generation.name}/_count", {"query": probe})
                 self._runs_scripts = True
             except RefusedError as error:
-                if not isinstance(explained(error, Selection()), ScriptsRefusedError):
+                if not forbids_scripts(error):
                     raise
                 self._runs_scripts = False
         return self._runs_scripts

@@ -6,11 +6,16 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+import orjson
+
 from hvsm.corpus import Skipped, documents_from_records
 from hvsm.document import Document
 from hvsm.errors import InputError
-from hvsm.stores.locating import Connection, is_url
+from hvsm.mappings import fields
+from hvsm.mappings.schema import Json
+from hvsm.stores.locating import Connection, cloud_id_for, is_url
 from hvsm.stores.server.address import Access, Address
+from hvsm.stores.server.catalog import is_generation_name
 from hvsm.stores.server.client import Client, RefusedError
 from hvsm.stores.server.searching import pages, search
 
@@ -31,8 +36,8 @@ def read_index(
     """The documents that match `source_query`, as of one point in time.
 
     `connection` and the HVSM_ variables belong to `destination`, the location being indexed. If
-    that is another server, the source gets only the credentials in its URL or in HVSM_SOURCE_API_KEY,
-    HVSM_SOURCE_USERNAME and HVSM_SOURCE_PASSWORD.
+    that is another server, the source gets only the credentials in its URL or in
+    HVSM_SOURCE_API_KEY, HVSM_SOURCE_USERNAME and HVSM_SOURCE_PASSWORD.
     """
     if source_query is not None and not isinstance(source_query, Mapping):
         raise InputError('The source query must be one query DSL object, such as {"term": {...}}.')
@@ -50,9 +55,10 @@ def read_index(
 
 
 def _access(address: Address, connection: Connection, destination: str | None) -> Access:
-    is_shared = not connection.cloud_id and not (destination and is_url(destination))
-    if not is_shared:
-        is_shared = Address.of(destination or "-", connection.cloud_id).server == address.server
+    destination = destination or "-"
+    cloud_id = cloud_id_for(destination, connection)
+    is_folder = not (cloud_id or is_url(destination))
+    is_shared = is_folder or Address.of(destination, cloud_id).server == address.server
     own = Access.of(address, Connection(), "HVSM_SOURCE_")
     if is_shared:
         shared = Access.of(address, connection, "HVSM_")
@@ -81,4 +87,12 @@ def _records(client: Client, query: dict[str, Any]) -> Iterator[tuple[str, Mappi
         for hits in pages(client, index, {"query": query}):
             for hit in hits:
                 origin = f"{address.server}/{hit['_index']}, document {hit['_id']!r}"
-                yield origin, {"_id": hit["_id"], **hit.get("_source", {})}
+                yield origin, {"_id": hit["_id"], **_columns(hit)}
+
+
+def _columns(hit: Json) -> Json:
+    source: Json = hit.get("_source", {})
+    if is_generation_name(hit["_index"]):
+        metadata = orjson.loads(source[fields.METADATA])
+        return {"text": source[fields.TEXT], "labels": source[fields.LABELS], "metadata": metadata}
+    return source

@@ -23,6 +23,9 @@ from hvsm.stores.server.searching import search
 from hvsm.stores.server.snapshot import ServerSnapshot
 from hvsm.stores.server.spool import Page, Spool
 
+# Fewer documents make one segment anyway; more would make a segment too large to merge again.
+_WORTH_MERGING = range(1000, 500_000)
+
 
 class ServerWriter:
     recount_limit: int | None = 100_000
@@ -82,8 +85,9 @@ class ServerWriter:
         return (document for page in self._everything() for document in page.documents)
 
     def commit(self, model: Model, *, churn: int, redo: Redo) -> None:
-        if self._before and redo is Redo.NOTHING:
-            self._append(self._before.generation, churn)
+        last = self._before.generation if self._before else None
+        if last and redo is Redo.NOTHING and not self._catalog.changes_layout(last):
+            self._append(last, churn)
         else:
             self._replace(model, churn, keeps_dense=redo is not Redo.EVERYTHING)
         # Had another writer taken over meanwhile, it might have missed this write.
@@ -110,6 +114,7 @@ class ServerWriter:
             for p in pages
         )
         self._write(new, chain.from_iterable(puts))
+        self._merge(new)
         self._models.save(new.name, model)
         self._models.save_churn(new.name, churn)
         stored = search(self._client, f"/{new.name}/_count", None)["count"]
@@ -125,6 +130,13 @@ class ServerWriter:
     def _write(self, generation: Generation, actions: Iterator[bulk.Action]) -> None:
         bulk.send(self._client, write_alias(generation.name), actions)
         self._refresh(generation)
+
+    def _merge(self, generation: Generation) -> None:
+        """A query looks each term up in every segment. Serverless merges by itself alone."""
+        if self._documents in _WORTH_MERGING:
+            path = f"/{generation.name}/_forcemerge?max_num_segments=1"
+            self._client.request("POST", path, none_on=[403, 410])
+            self._refresh(generation)
 
     def _refresh(self, generation: Generation) -> None:
         search(self._client, f"/{generation.name}/_refresh", None)
