@@ -28,13 +28,12 @@ RATE, DROPOUT, SCALE = 0.48, 0.15, 24.0
 def examples(rows, kinds):
     """The types, then the paragraphs' bounds in tokens and each token's type and tag."""
     texts = [text for text, _, _ in rows]
-    bounds, tokens, new = Lexicon(kinds, 1 << 20).tokenize(texts)
-    types, _, ends = tokens[:, : bounds[-1]]
+    bounds, types, _, ends, new = Lexicon(kinds, 1 << 20).tokenize(texts)
     stride = max(map(len, texts)) + 1
     starts = [row * stride + start for row, (_, own, _) in enumerate(rows) for start in own]
     tags = np.array([TAG_NUMBERS.get(tag, TAGS - 1) for _, _, own in rows for tag in own], np.uint8)
     covering = np.searchsorted(starts, row_of_entries(bounds) * stride + ends - 1, "right") - 1
-    return new, bounds, types.copy(), tags[covering]
+    return new, bounds, types, tags[covering]
 
 
 @kernel

@@ -11,7 +11,7 @@ from hvsm.query.classifying import Classification
 from hvsm.query.hits import Hit
 
 if TYPE_CHECKING:
-    from hvsm.keywords.transformer import KeywordVectorizer
+    from hvsm.sklearn.keywords import KeywordVectorizer
     from hvsm.sklearn import HyperKNeighborsClassifier, HyperVectorizer
 
 __all__ = [
@@ -30,7 +30,7 @@ __all__ = [
 _ON_FIRST_USE = {
     "HyperKNeighborsClassifier": "hvsm.sklearn",
     "HyperVectorizer": "hvsm.sklearn",
-    "KeywordVectorizer": "hvsm.keywords.transformer",
+    "KeywordVectorizer": "hvsm.sklearn.keywords",
 }
 
 

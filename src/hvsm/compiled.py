@@ -19,15 +19,19 @@ _binding = threading.Lock()
 
 def kernel(function: Function) -> Function:
     """Compile a module-level function on first use. It releases the GIL and is cached on disk."""
+    dispatcher = None
 
     @wraps(function)
-    def first_call(*arguments: Any) -> Any:
-        with _binding:
-            _bind(function.__globals__)
-        return _dispatcher(function)(*arguments)
+    def call(*arguments: Any) -> Any:
+        nonlocal dispatcher
+        if dispatcher is None:
+            with _binding:
+                _bind(function.__globals__)
+                dispatcher = _dispatcher(function)
+        return dispatcher(*arguments)
 
-    first_call.__dict__["uncompiled"] = function
-    return cast(Function, first_call)
+    call.__dict__["uncompiled"] = function
+    return cast(Function, call)
 
 
 def _bind(namespace: dict[str, Any]) -> None:

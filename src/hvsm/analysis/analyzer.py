@@ -14,7 +14,6 @@ from hvsm.analysis.settings import BUILTIN, PHRASE, WORD, Analysis
 from hvsm.analysis.tagged import HYPHEN, PUNCTUATION, Tagged, Tagger
 from hvsm.arrays import Array
 from hvsm.compiled import Item, Result, on_all_cores
-from hvsm.errors import InputError
 from hvsm.space.counts import Counts
 from hvsm.space.terms import STEM_MASK, TermSet, phrase_stem, stem_keys
 
@@ -128,12 +127,6 @@ class Analyzer:
     def _listed_stems(self) -> tuple[TermSet, Array]:
         """The stems of the word lists, and the list of each: the first, where several have it."""
         lists = self.analysis.word_lists
-        for name, words in lists.items():
-            for word in words:
-                if len(word.split()) > 1 or "-" in word:
-                    raise InputError(
-                        f"{word!r} in the word list {name!r} is several words; list single words."
-                    )
         keys = [stem_keys(self.tagger.stems(words)) for words in lists.values()]
         stems = TermSet.of(np.concatenate(keys))
         owners = np.full(len(stems) + 1, len(lists), np.uint8)

@@ -16,18 +16,31 @@ from hvsm.analysis.tokenizer import BREAK
 from hvsm.arrays import Array, Integers, Keys
 from hvsm.bundle import Bundle
 from hvsm.compiled import kernel, on_all_cores
-from hvsm.space.terms import TermSet, stem_keys
+from hvsm.space.terms import position_of, stem_keys
 
 WEIGHTS_PATH = Path(__file__).with_name("english.tagger")
 _CAPACITY = 1 << 18
 
 
 @kernel
-def _score_types(rows: Array, weights: Array, scores: Array) -> None:
-    for line in range(len(rows)):
-        total = scores[line]
-        for row in rows[line]:
-            own = weights[row]
+def _record_types(
+    first: int,
+    features: Keys,
+    fixed: Array,
+    stems: Keys,
+    known: Keys,
+    buckets: Array,
+    weights: Array,
+    facts: Keys,
+    scores: Array,
+) -> None:
+    for line in range(len(features)):
+        is_word = fixed[line] < PUNCTUATION or fixed[line] == UNDECIDED
+        facts[first + line, 0], facts[first + line, 2] = features[line, 0], fixed[line]
+        facts[first + line, 1] = stems[line] * np.uint64(is_word)
+        total = scores[first + line]
+        for feature in range(features.shape[1]):
+            own = weights[position_of(features[line, feature], known, buckets)]
             for lane in range(len(own)):
                 total[lane] += own[lane]
 
@@ -41,10 +54,9 @@ def _tag(
     pairs: Array,
     history: Array,
     tag_classes: Array,
-    stems: Keys,
-    classes: Array,
-) -> None:
+) -> tuple[Keys, Array]:
     """`facts` holds, per type: its word's key, its stem's key and its fixed class."""
+    stems, classes = np.empty(len(types), np.uint64), np.empty(len(types), np.uint8)
     edge = np.uint32(BREAK)
     for row in range(len(bounds) - 1):
         first, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
@@ -75,6 +87,7 @@ def _tag(
                 fixed = tag_classes[tag]
             classes[at] = fixed
             far_left, left, earlier, last = left, own, last, tag
+    return stems, classes
 
 
 @cache
@@ -89,8 +102,7 @@ class _Worker:
         self.lexicon = Lexicon(weights["kinds"], capacity)
         self._stop_words = stop_words
         self._stemmer = Stemmer.Stemmer("english", 0)
-        self._features = TermSet(weights["feature_keys"], weights["feature_buckets"])
-        self._feature_weights = weights["features"]
+        self._features = weights["feature_keys"], weights["feature_buckets"], weights["features"]
         self._facts = np.zeros((capacity, 3), np.uint64)
         self._scores = np.zeros((capacity, WINDOW * TAGS), np.int16)
         self._facts[BREAK, 2] = PUNCTUATION
@@ -98,23 +110,17 @@ class _Worker:
         self._tables = weights["pairs"], weights["history"], weights["tag_classes"]
 
     def tag(self, texts: Sequence[str]) -> Tagged:
-        bounds, tokens, new = self.lexicon.tokenize(texts)
+        bounds, types, starts, ends, new = self.lexicon.tokenize(texts)
         if new:
             self._learn(new)
-        count = bounds[-1]
-        stems, classes = np.empty(count, np.uint64), np.empty(count, np.uint8)
-        _tag(bounds, tokens[0], self._facts, self._scores, *self._tables, stems, classes)
-        return Tagged(bounds, stems, classes, tokens[1], tokens[2])
+        stems, classes = _tag(bounds, types, self._facts, self._scores, *self._tables)
+        return Tagged(bounds, stems, classes, starts, ends)
 
     def _learn(self, new: NewTypes) -> None:
-        span = slice(new.first, new.first + len(new.words))
-        rows = self._features.find(new.features.ravel()).reshape(new.features.shape)
-        _score_types(rows, self._feature_weights, self._scores[span])
         stops = self._stop_words
         stems = self._stemmer.stemWords(["" if word in stops else word for word in new.words])
-        facts = self._facts[span]
-        facts[:, 0], facts[:, 2] = new.features[:, 0], new.fixed
-        facts[:, 1] = stem_keys(stems) * ((new.fixed < PUNCTUATION) | (new.fixed == UNDECIDED))
+        described = new.first, new.features, new.fixed, stem_keys(stems)
+        _record_types(*described, *self._features, self._facts, self._scores)
 
 
 class BuiltinTagger:

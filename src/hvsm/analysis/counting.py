@@ -19,10 +19,10 @@ def _count(
     groups: Array,
     has_word: bool,
     phrase_dimension: int,
-    bounds: Integers,
-    keys: Keys,
-    counts: Array,
-) -> int:
+) -> tuple[Integers, Keys, Array]:
+    bounds = np.empty(len(token_bounds), np.int64)
+    keys = np.empty(_TERMS_PER_TOKEN * len(stems), np.uint64)
+    counts = np.empty(len(keys), np.uint32)
     longest = 0
     for row in range(len(token_bounds) - 1):
         longest = max(longest, token_bounds[row + 1] - token_bounds[row])
@@ -61,7 +61,7 @@ def _count(
                     slots[slot] = entries
             previous = stem if joins else nothing
         bounds[row + 1] = entries
-    return bounds[-1]  # type: ignore[no-any-return]
+    return bounds, keys[:entries].copy(), counts[:entries].copy()
 
 
 def count_terms(tagged: Tagged, groups: Array, *, has_word: bool, phrase_dimension: int) -> Counts:
@@ -70,11 +70,5 @@ def count_terms(tagged: Tagged, groups: Array, *, has_word: bool, phrase_dimensi
     `phrase_dimension` is 0 where there is none. A stem's first `word` entry is directly followed
     by the entry of its group, which lets the embedded store keep the two as one posting.
     """
-    room = _TERMS_PER_TOKEN * len(tagged.stems)
-    bounds = np.empty_like(tagged.bounds)
-    keys, counts = np.empty(room, np.uint64), np.empty(room, np.uint32)
-    entries = _count(
-        tagged.bounds, tagged.stems, tagged.classes, groups, has_word, phrase_dimension,
-        bounds, keys, counts,
-    )  # fmt: skip
-    return Counts(bounds, keys[:entries].copy(), counts[:entries].copy())
+    tokens = tagged.bounds, tagged.stems, tagged.classes
+    return Counts(*_count(*tokens, groups, has_word, phrase_dimension))

@@ -41,10 +41,11 @@ def _hash_span(salt: int, text: Array, start: int, end: int) -> Any:
 
 
 @kernel
-def describe_types(raw: Array, folded: Array, kinds: Array, features: Keys, fixed: Array) -> None:
+def describe_types(lines: int, raw: Array, folded: Array, kinds: Array) -> tuple[Keys, Array]:
     """Each line's feature keys, the word's own first, and its class where spelling decides it."""
+    features, fixed = np.empty((lines, TYPE_FEATURES), np.uint64), np.empty(lines, np.uint8)
     raw_at, at = 0, 0
-    for line in range(len(fixed)):
+    for line in range(lines):
         shape, last = absorb(HASH_SEED, 0), -1
         first, kind = raw[raw_at], kind_at(raw, raw_at, len(raw), kinds)
         while raw[raw_at] != 10:
@@ -72,6 +73,7 @@ def describe_types(raw: Array, folded: Array, kinds: Array, features: Keys, fixe
         else:
             fixed[line] = tagged.HYPHEN if first == JOINING_HYPHEN else tagged.PUNCTUATION
         raw_at, at = raw_at + 1, at + 1
+    return features, fixed
 
 
 @kernel

@@ -1,12 +1,12 @@
 """The spellings that one thread has met, numbered, so that each is described and stemmed once."""
 
+from codecs import utf_32_le_decode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
-from hvsm.analysis.features import TYPE_FEATURES, describe_types
+from hvsm.analysis.features import describe_types
 from hvsm.analysis.folding import fold
 from hvsm.analysis.tokenizer import tokenize
 from hvsm.arrays import Array, Integers, Keys
@@ -35,27 +35,21 @@ class Lexicon:
         self._kinds = kinds
         self._slots = np.zeros((2 * capacity, 2), np.uint64)
 
-    def tokenize(self, texts: Sequence[str]) -> tuple[Integers, Array, NewTypes | None]:
-        """The texts' bounds in tokens, the rows (type, start, end), and the new types."""
-        text = code_points("".join(texts))
-        text_bounds = np.array([0, *accumulate(map(len, texts))], np.int64)
-        bounds = np.empty_like(text_bounds)
-        tokens = np.empty((3, len(text)), np.uint32)
-        spellings = np.empty(2 * len(text), np.uint32)
-        first = self.size
-        size, spelled = tokenize(
-            text, text_bounds, self._kinds, self._slots, first, self.capacity,
-            bounds, tokens, spellings,
-        )  # fmt: skip
+    def tokenize(
+        self, texts: Sequence[str]
+    ) -> tuple[Integers, Array, Array, Array, NewTypes | None]:
+        """The texts' bounds in tokens, each token's type, start and end, and the new types."""
+        first, lengths = self.size, np.fromiter(map(len, texts), np.int64, len(texts))
+        size, bounds, types, starts, ends, spellings = tokenize(
+            code_points("".join(texts)), lengths, self._kinds, self._slots, first, self.capacity
+        )
         if size < 0:
             raise LexiconFullError
         self.size = size
-        return bounds, tokens, self._describe(first, spellings[:spelled]) if spelled else None
+        new = self._describe(first, spellings) if size > first else None
+        return bounds, types, starts, ends, new
 
     def _describe(self, first: int, spellings: Array) -> NewTypes:
-        folded = "\n".join(map(fold, spellings.tobytes().decode("utf-32-le").split("\n")))
-        words = folded.split("\n")[:-1]
-        features = np.empty((len(words), TYPE_FEATURES), np.uint64)
-        fixed = np.empty(len(words), np.uint8)
-        describe_types(spellings, code_points(folded), self._kinds, features, fixed)
-        return NewTypes(first, words, features, fixed)
+        folded = "\n".join(map(fold, utf_32_le_decode(spellings.data)[0].split("\n")))
+        described = describe_types(self.size - first, spellings, code_points(folded), self._kinds)
+        return NewTypes(first, folded.split("\n")[:-1], *described)

@@ -49,26 +49,21 @@ def _contraction_end(text: Array, at: int, end: int, kinds: Array) -> int:
 
 @kernel
 def tokenize(
-    text: Array,
-    text_bounds: Integers,
-    kinds: Array,
-    slots: Array,
-    known: int,
-    capacity: int,
-    bounds: Integers,
-    tokens: Array,
-    spellings: Array,
-) -> tuple[int, int]:
-    """Fill `tokens` (rows: type, start, end) and `bounds`, and spell new types, one a line.
+    text: Array, lengths: Integers, kinds: Array, slots: Array, known: int, capacity: int
+) -> tuple[int, Integers, Array, Array, Array, Array]:
+    """Split texts that are laid end to end. `slots` is an open hash table of (hash, type).
 
-    `slots` is an open hash table of (hash, type). Returns the number of types and the length of
-    `spellings`, or (-1, 0) where there would be more than `capacity` types.
+    Returns the number of types, or -1 past `capacity`; the texts' bounds in tokens; each token's
+    type, start and end; and the spellings of the new types, one a line.
     """
+    bounds, spellings = np.empty(len(lengths) + 1, np.int64), np.empty(2 * len(text), np.uint32)
+    types = np.empty(len(text), np.uint32)
+    starts, ends = np.empty(len(text), np.uint32), np.empty(len(text), np.uint32)
     mask = np.uint64(len(slots) - 1)
     count, spelled = np.uint64(0), 0
-    bounds[0] = 0
-    for row in range(len(text_bounds) - 1):
-        first, end = text_bounds[row], text_bounds[row + 1]
+    end = bounds[0] = 0
+    for row in range(len(lengths)):
+        first, end = end, end + lengths[row]
         at, word_end, contraction, line_ends = first, -1, 0, 0
         while at < end:
             start, kind = at, kind_at(text, at, end, kinds)
@@ -77,7 +72,7 @@ def tokenize(
             if contraction == 0 and MARK <= kind <= LINE_END:
                 line_ends += kind == LINE_END
                 if line_ends == 2 and kind == LINE_END:
-                    tokens[0, count], tokens[1, count], tokens[2, count] = BREAK, 0, 0
+                    types[count], starts[count], ends[count] = BREAK, 0, 0
                     count += np.uint64(1)
                 continue
             line_ends, is_word = 0, True
@@ -122,7 +117,7 @@ def tokenize(
                 slot = (slot + np.uint64(1)) & mask
             if slots[slot, 1] == BREAK:
                 if known == capacity:
-                    return -1, 0
+                    return -1, bounds, types, starts, ends, spellings
                 slots[slot, 0], slots[slot, 1] = state, known
                 known += 1
                 spellings[spelled] = character
@@ -130,8 +125,7 @@ def tokenize(
                     spellings[spelled + offset] = text[start + offset]
                 spelled += stop - start + 1
                 spellings[spelled - 1] = 10
-            tokens[0, count] = slots[slot, 1]
-            tokens[1, count], tokens[2, count] = start - first, at - first
+            types[count], starts[count], ends[count] = slots[slot, 1], start - first, at - first
             count += np.uint64(1)
         bounds[row + 1] = count
-    return known, spelled
+    return known, bounds, types[:count], starts[:count], ends[:count], spellings[:spelled]

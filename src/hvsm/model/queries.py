@@ -74,12 +74,11 @@ def _weigh(
     weighs_documents: bool,
     is_cityblock: bool,
     max_terms: int,
-    bounds: Integers,
-    keys: Keys,
-    columns: Floats,
-    sizes: Floats,
-) -> int:
-    frequencies, weights, boosts, heap = columns[0], columns[1], columns[2], columns[3]
+) -> tuple[Integers, Keys, Floats, Floats, Floats, Floats]:
+    bounds, sizes = np.empty(len(source_bounds), np.int64), np.empty(len(source_bounds) - 1)
+    room, heap = len(source_keys), np.empty(max_terms)
+    keys = np.empty(room, np.uint64)
+    frequencies, weights, boosts = np.empty(room), np.empty(room), np.empty(room)
     end = bounds[0] = 0
     for row in range(len(sizes)):
         first = end
@@ -115,7 +114,7 @@ def _weigh(
                 size += share * value * value
             end += 1
         sizes[row], bounds[row + 1] = size, end
-    return end
+    return bounds, keys[:end], frequencies[:end], weights[:end], boosts[:end], sizes
 
 
 def weigh(
@@ -127,18 +126,13 @@ def weigh(
     """
     if frequencies is None:
         frequencies = model.frequency.values(counts.bounds, counts.keys, counts.counts)
-    job, terms, room = scoring.job, model.weights.terms, len(counts.keys)
-    bounds, sizes = np.empty_like(counts.bounds), np.empty(len(counts))
-    keys, columns = np.empty(room, np.uint64), np.empty((4, room))
-    end = _weigh(
+    job, terms = scoring.job, model.weights.terms
+    columns = _weigh(
         counts.bounds, counts.keys, frequencies, terms.keys, terms.buckets,
         model.weights_for(job), scoring.squared_alpha, job != "search",
         scoring.measure == "cityblock", model.settings.max_terms if job == "classify" else 0,
-        bounds, keys, columns, sizes,
     )  # fmt: skip
-    queries = Queries(
-        scoring, bounds, keys[:end], columns[0, :end], columns[1, :end], columns[2, :end], sizes
-    )
+    queries = Queries(scoring, *columns)
     if model.twins and any(scoring.alpha[-len(model.twins) :]):
         _add_dense(queries, model, counts, frequencies)
     return queries

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Any
-
-import numpy as np
 
 from hvsm.document import Document
 from hvsm.model import Model, Queries
 from hvsm.query.explanation import Explanation, explain
 from hvsm.query.snippets import snippet
-from hvsm.stores.protocol import Ranking, Table
+from hvsm.stores.protocol import Ranking
 
 
 @dataclass(slots=True)
@@ -19,19 +17,20 @@ class _Source:
     """Where the hits of a batch of queries came from."""
 
     model: Model
-    table: Table
     queries: Queries
+    ranking: Ranking
+    explanations: list[Explanation]
 
 
 class Hit:
     """`score` is a similarity, or a distance where that was asked for."""
 
-    __slots__ = ("_query", "_row", "_source", "explanation", "id", "score")
-
-    def __init__(self, id: str, score: float, source: _Source, query: int, row: int) -> None:
-        self.id, self.score = id, score
-        self._source, self._query, self._row = source, query, row
-        self.explanation: Explanation | None = None
+    # There is no __init__: calling one ten times would cost as much as a short query's ranking.
+    __slots__ = ("_place", "_source", "id", "score")
+    id: str
+    score: float
+    _source: _Source
+    _place: int
 
     def __repr__(self) -> str:
         return f"Hit(id={self.id!r}, score={self.score:.6g})"
@@ -44,7 +43,8 @@ class Hit:
 
     @property
     def document(self) -> Document:
-        return self._source.table.document(self._row)
+        ranking = self._source.ranking
+        return ranking.table.document(int(ranking.rows[self._place]))
 
     @property
     def text(self) -> str:
@@ -52,7 +52,8 @@ class Hit:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self._source.table.labels(np.array([self._row]))[0]
+        ranking = self._source.ranking
+        return ranking.table.labels(ranking.rows[self._place : self._place + 1])[0]
 
     @property
     def metadata(self) -> Mapping[str, Any]:
@@ -62,24 +63,31 @@ class Hit:
     def snippet(self) -> str:
         """A line of the text, where the query's heaviest words are thickest."""
         source = self._source
-        return snippet(source.model.analyzer, self.text, source.queries, self._query)
+        query = int(source.ranking.bounds.searchsorted(self._place, "right")) - 1
+        return snippet(source.model.analyzer, self.text, source.queries, query)
+
+    @property
+    def explanation(self) -> Explanation | None:
+        """The parts of the score, where `explain` was asked for."""
+        explanations = self._source.explanations
+        return explanations[self._place] if explanations else None
 
 
 def hits_of(
     model: Model, queries: Queries, texts: list[str], ranking: Ranking, *, explained: bool
 ) -> list[list[Hit]]:
     """Each query's hits. Explaining needs the table's documents and counts."""
-    source = _Source(model, ranking.table, queries)
-    ids, scores = ranking.table.ids(ranking.rows), ranking.scores.tolist()
-    rows = ranking.rows.tolist()
-    found = [
-        list(map(Hit, ids[a:b], scores[a:b], repeat(source), repeat(query), rows[a:b]))
-        for query, (a, b) in enumerate(pairwise(ranking.bounds.tolist()))
-    ]
+    source, spans = _Source(model, queries, ranking, []), pairwise(ranking.bounds.tolist())
+    scores = ranking.scores.tolist()
     if explained:
-        for query, hits in enumerate(found):
+        for query, text in enumerate(texts):
             own = ranking.rows[ranking.bounds[query] : ranking.bounds[query + 1]]
-            explanations = explain(model, queries, query, texts[query], ranking.table, own)
-            for hit, explanation in zip(hits, explanations, strict=True):
-                hit.explanation, hit.score = explanation, sum(explanation.dimensions.values())
-    return found
+            source.explanations += explain(model, queries, query, text, ranking.table, own)
+        scores = [sum(explanation.dimensions.values()) for explanation in source.explanations]
+    hits = []
+    for place, id_ in enumerate(ranking.table.ids(ranking.rows)):
+        hit = Hit()
+        hit.id, hit.score = id_, scores[place]
+        hit._source, hit._place = source, place
+        hits.append(hit)
+    return [hits[first:end] for first, end in spans]

@@ -17,6 +17,7 @@ _CURVES: dict[str, Callable[[Floats], Floats]] = {
     "smart": lambda counts: 1 + np.log1p(np.log(counts)),  # eq. 1
 }
 FREQUENCIES = tuple(_CURVES)
+_TABLES = {name: curve(np.arange(1024.0).clip(1)) for name, curve in _CURVES.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,10 @@ class Frequency:
         return self.name == "nominal"
 
     def curve(self, counts: Array) -> Floats:
-        return _CURVES[self.name](counts.astype(np.float64))
+        try:
+            return _TABLES[self.name].take(counts)
+        except IndexError:
+            return _CURVES[self.name](counts.astype(np.float64))
 
     def scales(self, bounds: Integers, keys: Keys, counts: Array) -> Floats:
         """The nominal scale of each row: one over the number of its words."""

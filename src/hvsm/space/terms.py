@@ -53,7 +53,7 @@ def _hash_lines(characters: Array, hashes: Keys) -> None:
 
 
 def code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+    return np.ndarray(len(text), np.uint32, np.array(text))
 
 
 def stem_keys(stems: Sequence[str]) -> Keys:

@@ -1,4 +1,4 @@
-"""Exact top k: add up a query's postings in one segment, then scan the sums into a heap.
+"""Exact top k: add up a query's postings in one segment, then offer the sums to a heap.
 
 A segment's sums fit the second-level cache. A heap entry packs the score's float32 bits above a
 hash of the id, so ties fall the same way whatever the order of insertion.
@@ -19,10 +19,15 @@ from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS, Postings
 
 _SIMILARITY, _EUCLIDEAN, _CITYBLOCK = range(3)
 _MODES = {"euclidean": _EUCLIDEAN, "cityblock": _CITYBLOCK}
-_LANES = 64
+_LANES = 32
+# Walking the postings again finds the sums sooner than a scan, if they are this much fewer.
+_SPARSE = 5
+_REMEMBERED_RANGES = 128
 _NO_DENSE = np.empty((0, 0), np.float32)
-_DE_BRUIJN = 0x03F79D71B4CB0A89
-_LOWEST_BIT = np.argsort([(_DE_BRUIJN << bit) % 2**64 >> 58 for bit in range(64)]).astype(np.uint64)
+_DE_BRUIJN = 0x077CB531
+_LOWEST_BIT = np.argsort([(_DE_BRUIJN << bit) % 2**32 >> 27 for bit in range(32)]).astype(np.uint64)
+# Zeroed sums, and room for ranges, which calls borrow: a new array would cost more than a query.
+_idle_scratch: list[tuple[Array, Array]] = []
 
 
 @kernel
@@ -38,8 +43,18 @@ def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: Any) ->
 
 
 @kernel
-def _score_of(entry: Any) -> Any:
-    return np.uint32(entry >> np.uint64(32)).view(np.float32)
+def _least(heap: Keys) -> Any:
+    """The score that a document must reach to enter."""
+    return max(np.uint32(heap[0] >> np.uint64(32)).view(np.float32), np.float32(1e-37))
+
+
+@kernel
+def _offer(heap: Keys, rows: Integers, score: Any, tie: Any, row: Any) -> Any:
+    bits = np.float32(score).view(np.uint32)
+    entry = (np.uint64(bits) << np.uint64(32)) | tie
+    if entry > heap[0]:
+        _replace_top(heap, rows, len(heap), entry, row)
+    return _least(heap)
 
 
 @kernel
@@ -52,6 +67,8 @@ def _rank(
     dense: Array,
     heaps: Keys,
     heap_rows: Integers,
+    sums: Array,
+    ranges: Array,
     mode: int,
     first_row: int,
     terms: Keys,
@@ -63,12 +80,11 @@ def _rank(
     documents: Array,
 ) -> None:
     scales, sizes, frequency_scales = documents[0], documents[1], documents[2]
-    sums = np.zeros(len(scales), np.float32)
     zero, one, two = np.uint64(0), np.uint64(1), np.uint64(2)
     shift, low = np.uint64(ROW_BITS), np.uint64(MAX_ROWS - 1)
     for query in range(len(query_sizes)):
-        matched = len(dense) > 0
-        if matched:
+        walked, touched = 0, dense.shape[1]
+        if touched:
             for row in range(dense.shape[1]):
                 sums[row] = dense[query, row] / frequency_scales[row]
         entry, end = bounds[query], bounds[query + 1]
@@ -91,7 +107,9 @@ def _rank(
                     first, last = starts[two * term + own], starts[two * term + own + one]
                     if weight == 0 or first == last:
                         continue
-                    matched = True
+                    slot = min(walked, _REMEMBERED_RANGES - 1)
+                    ranges[slot, 0], ranges[slot, 1] = first, last
+                    walked, touched = walked + 1, touched + np.int64(last - first)
                     if mode == _CITYBLOCK:
                         for at in range(np.uint64(first), np.uint64(last)):
                             row = postings[at] >> shift
@@ -101,36 +119,42 @@ def _rank(
                         for at in range(np.uint64(first), np.uint64(last)):
                             posting = postings[at]
                             sums[posting >> shift] += weight * curve[posting & low]
-        if not matched:
+        if not touched:
             continue
         if mode != _SIMILARITY:
             size = query_sizes[query]
-            for row in range(len(sums)):
+            for row in range(len(scales)):
                 gap = max(size + sizes[row] - 2.0 * sums[row] * frequency_scales[row], 0.0)
                 sums[row] = 1.0 / (gap + 1e-6 * size) if sums[row] > 0 else 0.0
         heap, rows = heaps[query], heap_rows[query]
-        least = max(_score_of(heap[0]), np.float32(1e-37))
-        for block in range(zero, np.uint64(len(sums)), np.uint64(_LANES)):
-            passing = zero
+        least = _least(heap)
+        if touched * _SPARSE < len(scales) and walked <= _REMEMBERED_RANGES and len(dense) == 0:
+            for slot in range(walked):
+                for at in range(np.uint64(ranges[slot, 0]), np.uint64(ranges[slot, 1])):
+                    row = postings[at] >> shift
+                    score, sums[row] = sums[row] * scales[row], 0
+                    if score >= least:
+                        least = _offer(heap, rows, score, ties[row], np.int64(first_row + row))
+            continue
+        for block in range(zero, np.uint64(len(scales)), np.uint64(_LANES)):
+            passing = np.uint32(0)
             for lane in range(np.uint64(_LANES)):
-                passing |= np.uint64(sums[block + lane] * scales[block + lane] >= least) << lane
+                passes = sums[block + lane] * scales[block + lane] >= least
+                passing = np.uint32(passing | np.uint32(np.uint32(passes) << np.uint32(lane)))
             while passing:
-                bit = passing & (~passing + one)
-                passing ^= bit
-                row = block + _LOWEST_BIT[(bit * np.uint64(_DE_BRUIJN)) >> np.uint64(58)]
-                bits = np.float32(sums[row] * scales[row]).view(np.uint32)
-                candidate = (np.uint64(bits) << np.uint64(32)) | ties[row]
-                if candidate > heap[0]:
-                    _replace_top(heap, rows, len(heap), candidate, np.int64(first_row + row))
-                    least = max(least, _score_of(heap[0]))
-        for row in range(len(sums)):
+                bit = np.uint32(passing & (~passing + one))
+                passing = np.uint32(passing ^ bit)
+                row = block + _LOWEST_BIT[np.uint32(bit * np.uint32(_DE_BRUIJN)) >> np.uint32(27)]
+                score = sums[row] * scales[row]
+                least = _offer(heap, rows, score, ties[row], np.int64(first_row + row))
+        for row in range(len(scales)):
             sums[row] = 0
 
 
 @kernel
-def _unload(
-    heaps: Keys, heap_rows: Integers, bounds: Integers, rows: Integers, scores: Floats
-) -> int:
+def _unload(heaps: Keys, heap_rows: Integers) -> tuple[Integers, Integers, Floats]:
+    bounds = np.empty(len(heaps) + 1, np.int64)
+    rows, scores = np.empty(heaps.size, np.int64), np.empty(heaps.size)
     end = bounds[0] = 0
     for query in range(len(heaps)):
         heap, own_rows, first = heaps[query], heap_rows[query], end
@@ -138,10 +162,10 @@ def _unload(
             end += entry > 0
         for size in range(len(heap) - 1, -1, -1):
             if heap[0] > 0:
-                rows[first + size], scores[first + size] = own_rows[0], _score_of(heap[0])
+                rows[first + size], scores[first + size] = own_rows[0], _least(heap)
             _replace_top(heap, own_rows, size, heap[size], own_rows[size])
         bounds[query + 1] = end
-    return end
+    return bounds, rows[:end], scores[:end]
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,18 +222,17 @@ def top(queries: Queries, targets: list[Target], k: int) -> tuple[Integers, Inte
     """The bounds, rows and scores of each query's best k. Distances come as larger-is-nearer."""
     count = len(queries.sizes)
     heaps, heap_rows = np.zeros((count, k), np.uint64), np.empty((count, k), np.int64)
+    try:
+        scratch = _idle_scratch.pop()
+    except IndexError:
+        scratch = np.zeros(MAX_ROWS, np.float32), np.empty((_REMEMBERED_RANGES, 2), np.uint32)
     for target in targets:
         _rank(
             queries.bounds, queries.keys, queries.boosts, queries.frequencies, queries.sizes,
-            target.dense_overlaps(queries), heaps, heap_rows, *target.arguments,
+            target.dense_overlaps(queries), heaps, heap_rows, *scratch, *target.arguments,
         )  # fmt: skip
-    bounds, rows, scores = (
-        np.empty(count + 1, np.int64),
-        np.empty(count * k, np.int64),
-        np.empty(count * k),
-    )
-    end = _unload(heaps, heap_rows, bounds, rows, scores)
-    rows, scores = rows[:end], scores[:end]
+    _idle_scratch.append(scratch)
+    bounds, rows, scores = _unload(heaps, heap_rows)
     if queries.scoring.measure == "cosine":
         scores *= queries.scoring.query_scales(queries.sizes).repeat(bounds[1:] - bounds[:-1])
         np.minimum(scores, 1.0, out=scores)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,9 @@ from hvsm.stores.embedded.writer import EmbeddedWriter
 from hvsm.stores.protocol import Answer, Snapshot, Writer
 
 PATIENCE_SECONDS = 600.0
+# Looking at the manifest costs a fifth of a short query, so a reader trusts one look for this long.
+# A writer waits as long before it returns, and so no query that starts after a write misses it.
+_LEASE_SECONDS = 0.001
 
 
 class EmbeddedStore:
@@ -23,19 +27,25 @@ class EmbeddedStore:
         self._folder = folder.absolute()
         self._manifest = str(self._folder / MANIFEST)
         self._current: tuple[tuple[int, int], EmbeddedSnapshot] | None = None
+        self._lease_end = 0.0
 
     def exists(self) -> bool:
         return os.path.isfile(self._manifest)  # noqa: PTH113  Path.is_file raises on some errors.
 
     def read(self, job: Callable[[Snapshot], Answer]) -> Answer:
-        return job(self._snapshot())
+        now, lease_end, current = time.perf_counter(), self._lease_end, self._current
+        if current and now < lease_end:
+            return job(current[1])
+        snapshot = self._snapshot()
+        self._lease_end = now + _LEASE_SECONDS
+        return job(snapshot)
 
     def _snapshot(self) -> EmbeddedSnapshot:
         failed = None
         while True:
             stamp = None
             try:
-                status = os.stat(self._manifest)  # noqa: PTH116  It runs for every query.
+                status = os.stat(self._manifest)  # noqa: PTH116  It runs for most queries.
                 stamp, current = (status.st_ino, status.st_mtime_ns), self._current
                 if not current or current[0] != stamp:
                     last = current[1] if current else None
@@ -123,6 +133,7 @@ class EmbeddedStore:
                 yield
             finally:
                 lock.release()
+                time.sleep(_LEASE_SECONDS)
         except Timeout:
             raise IndexBusyError(
                 f"Another writer has held {self.location} for {PATIENCE_SECONDS:g} seconds; run "
