@@ -18,7 +18,8 @@ from hvsm.vectors import vocabulary_of
 
 NEIGHBORS = 3
 MAX_NEIGHBORS = 100
-# A neighbour counts as its cosine with the phrase, to this power, of a use of the word itself.
+# A neighbour counts as share · cosine^power of a use of the word itself.
+NEIGHBOR_SHARE = 0.25
 COSINE_POWER = 6.0
 # The weights of a phrase's words add up, and are divided by its length to this power.
 LENGTH_POWER = 0.5
@@ -89,7 +90,8 @@ def substitute(
     others = search.vocabulary.stems.keys[nearest["entry"]]
     is_new = (others[:, :, None] != own[:, None]).all(axis=2)
     stems = np.hstack([own, others])
-    shares = np.hstack([own != 0, is_new * nearest["cosine"] ** np.float32(COSINE_POWER)])
+    lent = NEIGHBOR_SHARE * nearest["cosine"].astype(np.float64) ** COSINE_POWER
+    shares = np.hstack([own != 0, is_new * lent])
     for counts in texts:
         used = np.fromiter(map(rows.__getitem__, counts), np.int64, len(counts))
         uses = shares[used] * np.fromiter(counts.values(), float, len(counts))[:, None]

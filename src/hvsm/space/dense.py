@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from hvsm.arrays import Array, Integers
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, on_all_cores
 from hvsm.space.counts import TermMatrix
 from hvsm.space.terms import MAX_DIMENSIONS, STEM_MASK, TermSet, dimension_of
+
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,21 +23,23 @@ class StemVectors:
 
 @kernel
 def _sum_vectors(
+    first: int,
+    end: int,
     bounds: Integers,
     columns: Array,
     values: Array,
-    places: Any,
-    rows: Any,
+    places: Array,
+    rows: Array,
     table: Array,
     sums: Array,
 ) -> None:
-    for row in range(len(bounds) - 1):
+    for row in range(first, end):
         for entry in range(bounds[row], bounds[row + 1]):
             column = columns[entry]
             if places[column] >= 0:
                 total, vector, value = sums[places[column], row], table[rows[column]], values[entry]
                 for axis in range(len(total)):
-                    total[axis] += value * vector[axis]
+                    total[axis] += value * np.float32(vector[axis])
 
 
 def embed(matrix: TermMatrix, values: Array, vectors: StemVectors, twins: Sequence[int]) -> Array:
@@ -46,11 +49,16 @@ def embed(matrix: TermMatrix, values: Array, vectors: StemVectors, twins: Sequen
     found = vectors.stems.find(matrix.terms.keys & STEM_MASK)
     places = place_of[dimension_of(matrix.terms.keys)]
     places[found == len(vectors.stems)] = -1
-    used = np.unique(found[places >= 0])
-    table = vectors.matrix[used].astype(np.float32, copy=False)
     sums = np.zeros((len(twins), len(matrix), vectors.matrix.shape[1]), np.float32)
-    rows = np.searchsorted(used, found)
-    _sum_vectors(matrix.bounds, matrix.columns, values, places, rows, table, sums)
-    lengths = np.sqrt(np.einsum("trw,trw->tr", sums, sums))[..., None]
-    sums /= np.where(lengths > 0, lengths, 1)
+
+    def fill(first: int) -> None:
+        end = min(first + _ROWS_AT_ONCE, len(matrix))
+        _sum_vectors(
+            first, end, matrix.bounds, matrix.columns, values, places, found, vectors.matrix, sums
+        )
+        part = sums[:, first:end]
+        lengths = np.sqrt(np.einsum("trw,trw->tr", part, part))[..., None]
+        part /= np.where(lengths > 0, lengths, 1)
+
+    list(on_all_cores(fill, range(0, len(matrix), _ROWS_AT_ONCE)))
     return sums

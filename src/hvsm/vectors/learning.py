@@ -22,6 +22,7 @@ SAMPLE_PASSAGES = 100_000
 _PASSAGES = re.compile(r"\S.{0,3000}\S{0,100}", re.DOTALL)
 _BATCH_PASSAGES = 256
 _SPELLINGS_READ = 7
+_COMMON_PASSAGES = 20
 
 
 def sample(texts: Iterable[str]) -> list[str]:
@@ -58,7 +59,10 @@ def learn(texts: Iterable[str], analyzer: Analyzer) -> dict[str, Array]:
     weights = idf(len(passages), frequencies)
     counts.data = ((1 + np.log(counts.data)) * weights[counts.indices]).astype(np.float32)
     words = _spellings(passages, places, columns, kept)
-    return pack(words, terms.keys[kept], quantised(_latent_vectors(counts[:, kept])))
+    # A rare word's vector only repeats its few passages, so it is nobody's neighbour.
+    least = np.clip(len(passages) // 300, 2, _COMMON_PASSAGES)
+    common = int(np.count_nonzero(frequencies >= least))
+    return pack(words, terms.keys[kept], quantised(_latent_vectors(counts[:, kept])), common)
 
 
 def _words(passages: list[str], analyzer: Analyzer) -> tuple[Keys, Array]:

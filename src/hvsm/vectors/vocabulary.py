@@ -79,7 +79,9 @@ def quantised(vectors: Array) -> Array:
     return units
 
 
-def pack(words: Sequence[str], keys: Keys, matrix: Array) -> dict[str, Array]:
+def pack(
+    words: Sequence[str], keys: Keys, matrix: Array, common_entries: int = COMMON_ENTRIES
+) -> dict[str, Array]:
     """The arrays of a Vocabulary, from quantised vectors in order of frequency.
 
     A key of 0 leaves its word out. Of words with one key, the most frequent stands for all.
@@ -89,7 +91,7 @@ def pack(words: Sequence[str], keys: Keys, matrix: Array) -> dict[str, Array]:
     ranks = usable[first]
     kept = [words[rank] for rank in ranks.tolist()]
     common = np.flatnonzero(
-        np.fromiter(map(_is_readable, kept), bool, len(kept)) & (ranks < COMMON_ENTRIES)
+        np.fromiter(map(_is_readable, kept), bool, len(kept)) & (ranks < common_entries)
     )
     encoded = [word.encode() for word in kept]
     return {
