@@ -1,0 +1,63 @@
+"""What both estimators share: a model counted from texts, held in memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+from hvsm.analysis import Analysis, Dimensions, StopWords
+from hvsm.compiled import Result
+from hvsm.errors import InputError
+from hvsm.model import Model, Settings
+from hvsm.space.alpha import Alpha
+from hvsm.space.counts import Block, Counts, TermMatrix
+from hvsm.space.weights import WEIGHTINGS
+
+_BATCH_TEXTS = 512
+
+
+class TextEstimator(BaseEstimator):  # type: ignore[misc]
+    alpha: Alpha | None
+    weighting: str
+    tf: str
+    dimensions: Dimensions
+    stop_words: StopWords
+    tagger: str
+    model_: Model
+
+    def _learn(
+        self, texts: list[str], labels: list[tuple[str, ...]], settings: Settings
+    ) -> tuple[list[Counts], TermMatrix]:
+        """Set `model_` from the texts, and give their counts: in batches, and as one matrix."""
+        if self.weighting not in WEIGHTINGS:
+            raise InputError(
+                f"Unknown weighting {self.weighting!r}; choose one of {', '.join(WEIGHTINGS)}."
+            )
+        analysis = Analysis.choose(
+            tagger=self.tagger, dimensions=self.dimensions, stop_words=self.stop_words
+        )
+        model = Model.start(analysis, self.tf)
+        model.scoring("classify", self.alpha)  # Refuses a bad α before the work.
+        parts = list(map_counts(model, lambda _, counts: counts, texts))
+        matrix = Counts.join(parts).matrix()
+        if not len(matrix.terms):
+            raise InputError("X has no word to learn from; give texts with more than stop words.")
+        settings = replace(settings, weighting=self.weighting)
+        model = replace(model, settings=settings).recount(lambda: [Block(matrix, labels)])
+        alpha = dict(
+            zip(model.dimensions, model.scoring("classify", self.alpha).alpha, strict=True)
+        )
+        self.model_ = replace(model, settings=replace(settings, alpha={"classify": alpha}))
+        return parts, matrix
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def map_counts(
+    model: Model, work: Callable[[list[str], Counts], Result], texts: list[str]
+) -> Iterator[Result]:
+    return model.analyzer.map_counts(work, texts, str, batch_size=_BATCH_TEXTS)
