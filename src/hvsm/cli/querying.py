@@ -19,7 +19,7 @@ from hvsm.cli.options import (
 )
 from hvsm.cli.records import json_line
 from hvsm.cli.results import ClassificationPrinter, HitPrinter
-from hvsm.cli.terminal import note
+from hvsm.cli.terminal import note, warn
 from hvsm.index import SearchOptions, SimilarOptions
 from hvsm.space.measures import DISTANCES
 
@@ -152,4 +152,6 @@ def _show_requests(queries: list[str], request_for: Callable[[str], "ServerReque
     for query in queries:
         request = request_for(query)
         note(f"POST /{request.index}/_search")
+        if request.note:
+            warn(request.note)
         json_line(request.body)

@@ -52,8 +52,10 @@ def index(
             rich_help_panel=ANALYSIS_PANEL,
         ),
     ] = None,
-    shards: Annotated[int | None, _server_number("Shards of a new index.")] = None,
-    replicas: Annotated[int | None, _server_number("Replicas of a new index.")] = None,
+    shards: Annotated[int | None, _server_number("Shards; a change rewrites the index.")] = None,
+    replicas: Annotated[
+        int | None, _server_number("Replicas; a change rewrites the index.")
+    ] = None,
     source_query: Annotated[
         str | None,
         Option(
@@ -118,7 +120,13 @@ def _read(
             from hvsm.stores.server import read_index
 
             yield from read_index(
-                source, target.connection, source_query=narrowing, **reading.columns
+                source,
+                target.connection,
+                destination=target.index,
+                source_query=narrowing,
+                **reading.columns,
+                skip_bad_rows=reading.skip_bad_rows,
+                on_skip=skipped.append,
             )
         else:
             yield from read_documents(source, **reading.keywords, on_skip=skipped.append)

@@ -1,0 +1,34 @@
+"""Saves a small index in today's format: `python -m tests.embedded.save_fixture`.
+
+Run it once for each format. A released format's folder must never be saved again.
+"""
+
+import shutil
+from pathlib import Path
+
+from hvsm import Document, Index
+from hvsm.stores.protocol import FORMAT_VERSION
+
+SAVED = Path(__file__).with_name("saved")
+DOCUMENTS = [
+    Document(id="007", text="The wheat harvest fell.", labels="farm", metadata={"year": 2020}),
+    Document(id="ü", text="Farmers harvest wheat and barley.", labels="farm"),
+    Document(id="3", text="The striker scored twice.", labels="sport", metadata={"year": 2021}),
+    # Enough that one more edit causes no recount or merge.
+    *(Document(id=f"match {n}", text=f"Team {n} won.", labels="sport") for n in range(50)),
+    Document(id="late", text="A late harvest.", labels="farm", metadata={"day": "2021-09-30"}),
+]
+
+
+def save(folder):
+    """Two segments, one of them with a deleted document."""
+    with Index.create(folder) as index:
+        index.add([*DOCUMENTS[:-1], Document(id="gone", text="Wheat is gone.", labels="farm")])
+        index.add(DOCUMENTS[-1:])
+        index.delete("gone")
+
+
+if __name__ == "__main__":
+    target = SAVED / f"format-{FORMAT_VERSION}"
+    shutil.rmtree(target, ignore_errors=True)
+    save(target)
