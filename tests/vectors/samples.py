@@ -8,7 +8,7 @@ from tests.samples import ARTICLES
 
 TOPICS = sorted({document.labels[0] for document in ARTICLES})
 # Words that no article uses.
-UNUSED = {"sorghum": "farming", "wicket": "sport", "dividend": "finance"}
+UNUSED = {"sorghum": "farming", "wicket": "sport", "annuity": "finance"}
 
 
 def topical_vectors(width=12):

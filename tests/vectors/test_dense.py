@@ -13,7 +13,11 @@ from tests.vectors.samples import topical_vectors, write
 
 VECTORS = topical_vectors()
 DOCUMENTS = [*ARTICLES, Document(id="unknown", text="Zzyzx qwerty.", labels="sport")]
-QUERIES = ["sorghum", "zzyzx wheat", "The dry harvest slowly lowers wheat prices, and wheat shares."]
+QUERIES = [
+    "sorghum",
+    "zzyzx wheat",
+    "The dry harvest slowly lowers wheat prices, and wheat shares.",
+]
 EVERY_DIMENSION = {"word": 0.5, "noun": 0.3, "word_vector": 1, "verb_vector": 2, "noun_vector": 0.7}
 
 

@@ -93,7 +93,11 @@ def expanded(snapshot: Snapshot, counts: Counts, scoring: Scoring, selection: Se
     term_shares = shares[dimension_of(keys)] * model.weights_of(keys, scoring.job) ** 2
 
     room = len(counts.keys) + FEEDBACK_TERMS * len(counts)
-    bounds, columns, totals = np.empty_like(counts.bounds), np.empty(room, np.uint32), np.empty(room)
+    bounds, columns, totals = (
+        np.empty_like(counts.bounds),
+        np.empty(room, np.uint32),
+        np.empty(room),
+    )
     end = _add_feedback(
         rows.bounds, matrix.columns, values, ranking.bounds,
         (ranking.scores / best_scores) ** SCORE_POWER, term_shares, bounds, columns, totals,
