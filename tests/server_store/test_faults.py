@@ -2,6 +2,7 @@
 
 import socket
 import tracemalloc
+from itertools import islice
 
 import pytest
 
@@ -170,12 +171,13 @@ def test_indexing_holds_a_few_batches_at_a_time(server_location, monkeypatch):
     monkeypatch.setattr(writing, "BATCH_DOCUMENTS", 8)
     monkeypatch.setattr(bulk, "REQUEST_BYTES", 200_000)
     monkeypatch.setattr("hvsm.compiled.core_count", lambda: 2)
-    count, padding = 800, " " * 40_000
+    count, padding = 1600, " " * 40_000
     documents = (Document(id=str(n), text=f"wheat{padding}") for n in range(count))
     with build(server_location, ARTICLES[:2]) as index:
+        index.add(islice(documents, 50))  # Whatever loads on first use is not counted.
         tracemalloc.start()
         try:
-            assert index.add(documents).added == count
+            assert index.add(documents).added == count - 50
             assert tracemalloc.get_traced_memory()[1] < count * len(padding) / 2
         finally:
             tracemalloc.stop()

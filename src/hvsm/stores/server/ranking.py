@@ -73,8 +73,9 @@ class Ranker:
                 found[query] = self._completed(self._assembled(query, k, reads_vectors), needs)
             elif length or dense:
                 simple.append(query)
-        # A document and itself must score 1, which rounded frequencies would miss.
-        is_measured = self._scoring.job == "similar"
+        # Rounded postings would show: a document and itself must score 1, and a negative dense
+        # part can cancel most of the sparse one.
+        is_measured = self._scoring.job == "similar" or self._queries.dense is not None
         size = min(k + _RUNNERS_UP, MAX_HITS) if is_measured else k
         # Each clause is sent and freed before the next is made, which spares the collector.
         clauses = map(self._clauses.whole, simple)

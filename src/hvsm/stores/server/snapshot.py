@@ -21,8 +21,8 @@ from hvsm.stores.server.refusals import explained, forbids_scripts
 from hvsm.stores.server.searching import pages, search
 from hvsm.stores.server.table import ServerTable, look_up, wanted
 
-# Up to this many selected documents, a script reads every dense vector, and the top k is exact.
-DENSE_SCAN_LIMIT = 20_000
+# While the selected documents' vectors hold this many numbers, a script reads them all.
+DENSE_SCAN_VALUES = 10_000_000
 
 
 class ServerSnapshot:
@@ -120,14 +120,16 @@ class ServerSnapshot:
         if queries.dense is None or not self._has_scripts():
             return Vectors.NEVER
         try:
-            is_small = self.count(selection) <= DENSE_SCAN_LIMIT
+            is_small = self.count(selection) * queries.dense[:, :1].size <= DENSE_SCAN_VALUES
         except RefusedError as error:
             raise explained(error, selection) from None
         return Vectors.ALWAYS if is_small else Vectors.IF_SHORT
 
     def _has_scripts(self) -> bool:
         if self._runs_scripts is None:
-            probe = {"script_score": {"query": {"ids": {"values": ["-"]}}, "script": "1"}}
+            probe = {
+                "script_score": {"query": {"ids": {"values": ["-"]}}, "script": {"source": "1"}}
+            }
             try:
                 search(self._client, f"/{self.generation.name}/_count", {"query": probe})
                 self._runs_scripts = True
