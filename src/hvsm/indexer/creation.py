@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from hvsm.analysis import Analysis, Dimensions, StopWords
@@ -43,7 +42,9 @@ def check_same_choices(model: Model, choices: Mapping[str, Any]) -> None:
         elif name == "tf":
             is_same = value == model.tf
         else:
-            is_same = source in (value, str(Path(value).expanduser().resolve()))
+            from hvsm.vectors import recorded_name
+
+            is_same = source == recorded_name(os.fspath(value))
         if not is_same:
             raise InputError(
                 f"The index was created with another --{name.replace('_', '-')}, which cannot "

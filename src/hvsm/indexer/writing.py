@@ -131,7 +131,7 @@ def _recount(writer: Writer, redo: Redo, documents: int, progress: Progress) -> 
         texts = (document.text for document in writer.documents())
         part = model.parts[VECTORS]
         model = model.with_part(
-            VECTORS, Part(*refresh(part.meta, part.arrays, model.analyzer, texts, documents))
+            VECTORS, Part(*refresh(part.meta, part.arrays, model.analyzer, texts))
         )
     progress("Writing", documents)
     writer.commit(model, churn=0, redo=redo)

@@ -144,11 +144,12 @@ class Model:
         part = self.parts[VECTORS]
         return stem_vectors(part.meta, part.arrays, self.analyzer)
 
-    def embed(self, matrix: TermMatrix) -> Array | None:
+    def embed(self, matrix: TermMatrix, frequencies: Array | None = None) -> Array | None:
         """float32 [dense dimension, row, width], each of length 1 or 0; None without vectors."""
         if not self.twins:
             return None
-        values = self.frequency.curve(matrix.counts).astype(np.float32)
+        values = self.frequency.curve(matrix.counts) if frequencies is None else frequencies
+        values = values.astype(np.float32)
         values *= self.weights_of(matrix.terms.keys, "similar")[matrix.columns]
         return embed(matrix, values, self.stem_vectors, self.twins)
 

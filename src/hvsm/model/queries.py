@@ -139,7 +139,7 @@ def weigh(
 
 
 def _add_dense(queries: Queries, model: Model, counts: Counts, frequencies: Floats) -> None:
-    dense = model.embed(counts.matrix())
+    dense = model.embed(counts.matrix(), frequencies)
     assert dense is not None
     values = frequencies * model.weights_of(counts.keys, queries.scoring.job)
     squares = np.zeros((len(model.analysis.dimensions), len(counts)))
