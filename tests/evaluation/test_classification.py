@@ -1,4 +1,5 @@
 import random
+import statistics
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -51,7 +52,9 @@ def test_scores_are_those_of_classify_and_of_a_flat_vote(location):
         assert [(n.id, n.excerpt) for n in mistake.neighbors] == [
             (hit.id, texts[hit.id]) for hit in wrong[mistake.id].neighbors
         ]
-    assert evaluation.notes == []
+    assert evaluation.notes == [
+        "With fewer than 30 queries to score, the intervals are too narrow."
+    ]
 
 
 def test_cross_validation_depends_on_neither_store_nor_order(location, tmp_path):
@@ -66,6 +69,30 @@ def test_a_held_out_label_teaches_nothing(tmp_path):
     index = build(tmp_path / "index", noise())
     assert index.evaluate(queries=noise()).scores["accuracy"].value > 0.95
     assert 0.38 < index.evaluate().scores["accuracy"].value < 0.6
+
+
+@pytest.mark.parametrize("method", ["knn", "svm"])
+def test_nothing_fitted_reaches_a_fold(tmp_path, method):
+    index = build(tmp_path / "index", noise())
+    index.fit()
+    evaluation = index.evaluate(method=method, folds=2)
+    assert "runs fit again" in evaluation.procedure
+    assert 0.38 < evaluation.scores["accuracy"].value < 0.6
+    assert 0.38 < evaluation.scores["accuracy"].baseline < 0.6
+
+
+@pytest.mark.parametrize("method", ["knn", "svm"])
+def test_a_fitted_index_is_scored_as_it_answers(location, method):
+    with build(location, TRAINING) as index:
+        learned = index.fit(vote="ridge").outcomes[method]
+        results = index.classify_batch([test.text for test in TESTS], method=method)
+        least = statistics.median(result.confidence for result in results)
+        evaluation = index.evaluate(queries=TESTS, method=method, min_confidence=least)
+    labels = [result.label if result.confidence >= least else None for result in results]
+    assert evaluation.scores["accuracy"].value == share_right(labels, TESTS)
+    assert evaluation.unanswered == labels.count(None) > 0
+    assert evaluation.alpha == pytest.approx(learned.alpha)
+    assert all(mistake.neighbors for mistake in evaluation.mistakes if mistake.given)
 
 
 def test_copies_are_held_out_together(tmp_path):
@@ -106,7 +133,7 @@ def test_what_bears_on_the_scores_is_said(tmp_path):
     ]
     evaluation = build(tmp_path / "index", TRAINING).evaluate(queries=tests)
     assert (evaluation.size, evaluation.unanswered) == (3, 1)
-    assert [note.split(": ")[1] for note in evaluation.notes] == [
+    assert [note.split(": ")[1] for note in evaluation.notes[:-1]] == [
         "1 ('bare').", "1 ('farming-1').", "1 ('copy').", "1 ('poetry').",
     ]  # fmt: skip
 
@@ -130,6 +157,8 @@ def test_no_temporary_index_is_left(tmp_path, monkeypatch):
         (ARTICLES, {"folds": 1}, "at least 2"),
         (ARTICLES, {"folds": 101}, "at most 100"),
         (ARTICLES, {"expand": True}, "expand is for search"),
+        (ARTICLES, {"method": "svm"}, "no SVM yet"),
+        (ARTICLES, {"min_confidence": 80}, "from 0 to 1"),
         (ARTICLES, {"alpha": "nouns=1"}, "Unknown dimension"),
     ],
 )

@@ -79,7 +79,7 @@ def test_what_is_left_out_is_said(index):
     queries = [*QUERIES, Document(id="unjudged", text="wheat")]
     evaluation = index.evaluate(queries=queries, qrels=QRELS | {"unasked": {"sport-1": 1}})
     assert evaluation.size == 3
-    assert [note.split(": ")[1] for note in evaluation.notes] == [
+    assert [note.split(": ")[1] for note in evaluation.notes[:-1]] == [
         "1 ('unjudged').", "1 ('unasked').", "1 ('lost').",
     ]  # fmt: skip
 

@@ -90,6 +90,8 @@ def _show(evaluation: "Evaluation") -> None:
     if evaluation.unanswered:
         lacking = "label" if evaluation.labels else "hit"
         say(f"With no {lacking}, and counted as missed: {evaluation.unanswered:,}")
+    if evaluation.unanswered and evaluation.coverage:
+        say(f"Accuracy on the rest: {evaluation.coverage[-1].accuracy:.4f}")
     if evaluation.multi_label:
         say("Accuracy asks for every label of a document, and no other.")
     if evaluation.calibration_error is not None:

@@ -25,7 +25,7 @@ def evaluate_on_test(
     snapshot: Snapshot, queries: list[Document], voting: Voting, progress: Progress
 ) -> Evaluation:
     model = snapshot.model
-    _check(model, voting)
+    voting.check(snapshot)
     labelled = [query for query in queries if query.labels]
     if not labelled:
         raise InputError(
@@ -43,7 +43,8 @@ def evaluate_on_test(
             indexed_labels.update(*part.labels)
             yield part
 
-    baseline = voting.flat_answers(model, inspected_parts(), flat_tests)
+    on_baseline = _prefixed(progress, "Flat VSM")
+    baseline = voting.flat_answers(model, inspected_parts(), flat_tests, on_baseline)
     known = snapshot.fetch(tests.ids, Needs.IDS)[0] >= 0
     notes = [
         *counted_note(
@@ -74,7 +75,7 @@ def cross_validate(
     snapshot: Snapshot, folds: int, voting: Voting, progress: Progress
 ) -> Evaluation:
     model = snapshot.model
-    _check(model, voting)
+    voting.check(snapshot)
     sample, total = labelled_sample(snapshot)
     if len(set[str]().union(*sample.labels)) < 2:
         raise InputError("Cross-validation needs two labels or more; index documents of another.")
@@ -86,13 +87,13 @@ def cross_validate(
         held_out.append(sample.take(held))
         within = _prefixed(progress, f"Fold {fold + 1} of {folds}")
         answers += voting.fold_answers(model, sample.parts(kept), held_out[-1], within)
-        baseline += voting.flat_answers(model, flat.parts(kept), flat.take(held))
+        baseline += voting.flat_answers(model, flat.parts(kept), flat.take(held), within)
     tests = Counted.join(held_out)
     procedure = (
         f"{voting.describe(model)}, by {folds}-fold cross-validation on {len(tests):,} labelled "
         "documents. Each fold counts its term weights afresh"
     )
-    procedure += "." if model.settings.fit_options is None else " and runs fit again."
+    procedure += " and runs fit again." if voting.is_fitted(model) else "."
     notes = []
     if total > len(tests):
         notes.append(
@@ -107,15 +108,6 @@ def cross_validate(
 
 def _prefixed(progress: Progress, prefix: str) -> Progress:
     return lambda stage, done: progress(f"{prefix}. {stage}", done)
-
-
-def _check(model: Model, voting: Voting) -> None:
-    model.scoring("classify", voting.alpha)
-    if not model.summary.labels:
-        raise InputError(
-            "No indexed document has a label. Index some that do, or give queries and qrels to "
-            "evaluate search."
-        )
 
 
 def _count(model: Model, documents: list[Document], progress: Progress) -> Counted:
@@ -149,7 +141,7 @@ def _summarize(
 
     answered = [row for row, answer in enumerate(answers) if answer.labels]
     confidences = np.array([answers[row].confidence for row in answered])
-    right = np.array([answers[row].labels[0] in expected[row] for row in answered])
+    right = np.array([given[row] == expected[row] for row in answered])
     bins, calibration_error = label_metrics.calibration_of(confidences, right)
 
     def gravity(row: int) -> tuple[bool, float]:
@@ -165,7 +157,6 @@ def _summarize(
 
     wrong = (row for row in range(len(tests)) if expected[row] != given[row])
     worst = heapq.nlargest(WORST, wrong, gravity)
-    alpha = model.scoring("classify", voting.alpha).alpha
     return Evaluation(
         task="classification",
         procedure=procedure,
@@ -173,7 +164,7 @@ def _summarize(
         size=len(tests),
         unanswered=len(tests) - len(answered),
         scores=scores,
-        alpha=dict(zip(model.dimensions, alpha, strict=True)),
+        alpha=voting.alpha_of(model),
         notes=notes,
         multi_label=any(len(labels) > 1 for labels in (*expected, *given)),
         labels=by_label,

@@ -1,6 +1,5 @@
 """Checks the options, and chooses between a test file, cross-validation and retrieval."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -11,16 +10,16 @@ from hvsm.evaluation.classification import cross_validate, evaluate_on_test
 from hvsm.evaluation.folds import MAX_FOLDS
 from hvsm.evaluation.labelling import Voting
 from hvsm.evaluation.results import Evaluation
-from hvsm.evaluation.retrieval import Judgments, evaluate_search
+from hvsm.evaluation.retrieval import evaluate_search
+from hvsm.learning.options import Judgments, Location, judgments_from, queries_from
 from hvsm.progress import Progress
 from hvsm.query.options import check_count
 from hvsm.space.alpha import Alpha
 from hvsm.stores.protocol import Snapshot, Store
 
-Location = str | os.PathLike[str]
-
 FOLDS = 5
 NDCG_DEPTH = 10
+_ENOUGH_QUERIES = 30
 
 
 class EvaluateOptions(TypedDict, total=False):
@@ -41,7 +40,9 @@ def evaluate(store: Store, progress: Progress, **options: Unpack[EvaluateOptions
     """
     _refuse_misfits(options)
     report = _report_path(options.get("report"))
-    queries, judgments = _queries(options.get("queries")), _judgments(options.get("qrels"))
+    source, qrels = options.get("queries"), options.get("qrels")
+    queries = None if source is None else queries_from(source)
+    judgments = None if qrels is None else judgments_from(qrels)
     k, alpha, folds = options.get("k"), options.get("alpha"), options.get("folds")
     k = None if k is None else check_count("k", k)
     fold_count = FOLDS if folds is None else check_count("folds", folds, least=2)
@@ -60,6 +61,10 @@ def evaluate(store: Store, progress: Progress, **options: Unpack[EvaluateOptions
         )  # fmt: skip
 
     evaluation = store.read(run)
+    if evaluation.size < _ENOUGH_QUERIES:
+        evaluation.notes.append(
+            f"With fewer than {_ENOUGH_QUERIES} queries to score, the intervals are too narrow."
+        )
     if report:
         from hvsm.evaluation.report import write_report
 
@@ -92,30 +97,3 @@ def _report_path(report: Location | None) -> Path | None:
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} for the report; create it first.")
     return path
-
-
-def _queries(source: Location | Iterable[Document] | None) -> list[Document] | None:
-    from hvsm.corpus import read_queries
-
-    if source is None:
-        return None
-    if isinstance(source, str | os.PathLike):
-        source = read_queries(os.fspath(source))
-    queries = list(source) if isinstance(source, Iterable) else [source]
-    if not all(isinstance(query, Document) for query in queries):
-        raise InputError("queries must be a path, or Documents: Document(text=..., labels=[...]).")
-    if not queries:
-        raise InputError("There are no queries to evaluate on; check the file.")
-    return queries
-
-
-def _judgments(source: Location | Judgments | None) -> Judgments | None:
-    from hvsm.corpus import read_qrels
-
-    if source is None:
-        return None
-    if isinstance(source, str | os.PathLike):
-        return read_qrels(os.fspath(source))
-    if not isinstance(source, Mapping) or not all(isinstance(v, Mapping) for v in source.values()):
-        raise InputError("qrels must be a path, or {query id: {document id: relevance}}.")
-    return source

@@ -10,10 +10,10 @@ import numpy as np
 from hvsm.arrays import Array, Floats, bounds_of
 from hvsm.evaluation.bootstrap import paired_scores
 from hvsm.evaluation.results import CalibrationBin, Confusion, Coverage, LabelScores, Score
+from hvsm.learning.deciding import CALIBRATION_BINS, calibration_error
 
 Labels = frozenset[str]
 
-CALIBRATION_BINS = 10
 _COVERAGE_POINTS = 100
 
 
@@ -104,8 +104,7 @@ def calibration_of(confidences: Floats, right: Array) -> tuple[list[CalibrationB
         CalibrationBin(float(confidences[own].mean()), float(right[own].mean()), int(own.sum()))
         for own in (places == place for place in np.unique(places))
     ]
-    gaps = sum(abs(bin_.confidence - bin_.accuracy) * bin_.documents for bin_ in bins)
-    return bins, gaps / len(confidences) if bins else None
+    return bins, calibration_error(confidences, right) if bins else None
 
 
 def _ratio(above: Array, below: Array) -> Floats:

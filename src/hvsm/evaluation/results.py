@@ -40,7 +40,7 @@ class Confusion:
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
-    """Answering only from `min_confidence` up covers this share; `accuracy` is of first labels."""
+    """Answering only from `min_confidence` up covers this share, at this accuracy."""
 
     min_confidence: float
     coverage: float

@@ -14,6 +14,7 @@ from hvsm.evaluation.bootstrap import paired_scores
 from hvsm.evaluation.excerpts import NEIGHBORS, WORST, excerpt, neighbors_of
 from hvsm.evaluation.notes import counted_note
 from hvsm.evaluation.results import Evaluation, QueryScores
+from hvsm.learning.options import Judgments
 from hvsm.model import Queries, weigh
 from hvsm.progress import Progress
 from hvsm.query.finding import Finder
@@ -21,8 +22,6 @@ from hvsm.query.options import depth
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
 from hvsm.stores.protocol import Needs, Selection, Snapshot
-
-Judgments = Mapping[str, Mapping[str, int]]
 
 MAP_DEPTH, RECALL_DEPTH = 1000, 100
 # trec_eval keeps a table as long as the largest grade.
@@ -179,6 +178,6 @@ def _notes(snapshot: Snapshot, queries: list[Document], judgments: Judgments) ->
         ),
         *counted_note("Relevant documents that are not in the index, counted as missed", absent),
     ]
-    if "search" in snapshot.model.settings.alpha:
+    if snapshot.model.settings.search_fitted:
         notes.append("Search was fitted to judged queries; on those, it scores too high.")
     return notes

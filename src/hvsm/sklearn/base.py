@@ -56,6 +56,11 @@ class TextEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of the model leaves its tagger behind; the next process loads its own."""
+        state = super().__getstate__()
+        return {key: replace(v) if isinstance(v, Model) else v for key, v in state.items()}
+
 
 def map_counts(
     model: Model, work: Callable[[list[str], Counts], Result], texts: list[str]

@@ -26,7 +26,7 @@ from hvsm.space.weights import TAUGHT
 class HyperVectorizer(TransformerMixin, TextEstimator):  # type: ignore[misc]
     """A column per term and dimension, holding α · term frequency · term weight; rows of length 1.
 
-    `weighting` is "idf", or "kl" or "rf", which learn from y. Terms in fewer than `min_df` training
+    A `weighting` other than "idf" learns from y. Terms in fewer than `min_df` training
     texts get no column, nor do those of a dimension whose α is 0. The rest is as in `Index.create`.
     """
 

@@ -1,7 +1,7 @@
 """The classifier's training set, as texts or as rows of numbers. Each gives ballots for an X."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,10 @@ from hvsm.stores.protocol import Needs, Selection
 @dataclass(frozen=True)
 class TextVoters:
     memory: Memory
+
+    def __getstate__(self) -> dict[str, Memory]:
+        """With a copy of the model, which has no tagger loaded."""
+        return {"memory": replace(self.memory, model=replace(self.memory.model))}
 
     def ballots(self, samples: Any, names: list[str]) -> Iterator[Ballot]:
         memory, model = self.memory, self.memory.model
