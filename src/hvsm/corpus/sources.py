@@ -117,8 +117,12 @@ def _read(source: str | Path, reading: Reading) -> Iterator[Document]:
         ) from None
     if str(source) == "-":
         return _file_documents(None, reading)
-    if not os.path.exists(source):  # noqa: PTH110 - Path("") would be the current folder.
-        raise InputError(f"{source}: no such file or folder; check the path.")
+    try:
+        os.stat(source)  # noqa: PTH116 - Path("") would be the current folder.
+    except PermissionError:
+        raise InputError(f"{source}: cannot be reached; check the rights of its folders.") from None
+    except (OSError, ValueError):
+        raise InputError(f"{source}: no such file or folder; check the path.") from None
     path = Path(source)
     return _folder_documents(path, reading) if path.is_dir() else _file_documents(path, reading)
 
