@@ -15,8 +15,7 @@ from hvsm.model import Settings, weigh
 from hvsm.model.settings import DENSE_SUFFIX, starting_alpha
 from hvsm.progress import Progress
 from hvsm.query.ballots import Ballot
-from hvsm.query.classifying import nearest
-from hvsm.query.voting import Vote
+from hvsm.query.voting import Vote, nearest
 from hvsm.space.counts import Counts
 from hvsm.space.weights import WEIGHTINGS
 from hvsm.stores.protocol import Needs, Ranking, Selection

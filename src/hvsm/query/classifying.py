@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import bounds_of, select_rows
+from hvsm.arrays import bounds_of
 from hvsm.errors import InputError
 from hvsm.filters import Where
 from hvsm.model import Model, weigh
@@ -19,10 +19,10 @@ from hvsm.query.hits import Hit, hits_of
 from hvsm.query.options import answer_each, check_count, depth, select
 from hvsm.query.ridge import MAX_NEIGHBORS
 from hvsm.query.svm import SVM, Svm
-from hvsm.query.voting import Vote
+from hvsm.query.voting import Vote, nearest
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
-from hvsm.stores.protocol import Needs, Ranking, Snapshot
+from hvsm.stores.protocol import Needs, Snapshot
 
 KNN = "knn"
 METHODS = (KNN, SVM)
@@ -101,14 +101,6 @@ def check_method(method: str | None) -> str | None:
     if method is not None and method not in METHODS:
         raise InputError(f"Unknown method {method!r:.40}; choose {' or '.join(METHODS)}.")
     return method
-
-
-def nearest(ranking: Ranking, k: int) -> Ranking:
-    """The first k hits of each query."""
-    starts = ranking.bounds[:-1]
-    spans = np.column_stack([starts, np.minimum(starts + k, ranking.bounds[1:])]).ravel()
-    bounds, entries = select_rows(spans, np.arange(0, len(spans), 2))
-    return Ranking(bounds, ranking.rows[entries], ranking.scores[entries], ranking.table)
 
 
 def _check_confidence(least: float | None) -> float:
