@@ -1,7 +1,7 @@
 """What a plain `fit` reaches beside TF-IDF + LinearSVC, and what it costs.
 
-    python -m benchmarks.learning accuracy [CORPUS...] [--nltk FOLDER]
-    python -m benchmarks.learning speed | growth
+python -m benchmarks.learning accuracy [CORPUS...] [--nltk FOLDER]
+python -m benchmarks.learning speed | growth
 """
 
 import random

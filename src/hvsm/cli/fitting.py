@@ -88,13 +88,13 @@ def _show(report: "FitReport") -> None:
         table(
             ((f"α {key}", f"{own / total:4.0%}", bar(own / most)) for key, own in weights), indent=2
         )
-        rows = [
+        rows: list[tuple[str, float | None, float | None]] = [
             (_SCORES[key], outcome.before.get(key), value) for key, value in outcome.after.items()
         ]
         if outcome.calibration_error is not None:
             rows.append(("Calibration error", None, outcome.calibration_error))
-        rows.append(("Milliseconds a query", outcome.cost_before, outcome.cost_after or 0.0))
-        cells = [(key, "-" if a is None else f"{a:.4f}", f"{b:.4f}") for key, a, b in rows]
+        rows.append(("Milliseconds a query", outcome.cost_before, outcome.cost_after))
+        cells = [(key, *("-" if x is None else f"{x:.4f}" for x in both)) for key, *both in rows]
         table([("", "before", "after"), *cells], indent=2)
 
 

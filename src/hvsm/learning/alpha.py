@@ -14,6 +14,7 @@ from hvsm.stores.protocol import Ranking
 
 _TINY = 1e-12
 _REACH = 4.0  # α stays within e to this power of its start.
+_FOOTHOLD = 0.1  # An α of 0 starts here, and goes back to 0 unless it rises.
 
 
 @kernel
@@ -109,7 +110,7 @@ def learn_alpha(
     if not len(pairs.sizes):
         return start, slope
     owners, firsts, count = pairs.owners, bounds_of(pairs.sizes)[:-1], len(pairs.sizes)
-    origin = np.append(np.log(start), [np.log(4.0), slope])
+    origin = np.append(np.log(np.where(start > 0, start, _FOOTHOLD)), [np.log(4.0), slope])
     pulls = np.append(np.full(len(start), restraint + 1 / count), [1e-3, 10 / count])
     centre = np.ones(len(start)) if means is None else means
 
@@ -144,4 +145,5 @@ def learn_alpha(
     bounds += [(-1.0, 3.5), (slope, slope) if means is None else (0.05, 1.0)]
     found = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
     alpha = np.exp(found[:-2] - found[:-2].max())
-    return np.maximum(np.round(alpha, 2), 0.01), round(float(found[-1]), 2)
+    alpha[(start == 0) & (alpha < 1.5 * _FOOTHOLD)] = 0
+    return np.ceil(100 * alpha - 1e-9) / 100, round(float(found[-1]), 2)

@@ -54,8 +54,9 @@ def fit(store: Store, progress: Progress, **options: Unpack[FitOptions]) -> FitR
 def _costs(snapshot: Snapshot, lesson: Lesson) -> dict[str, float]:
     """Milliseconds a query, the second time round, for each thing that was learned."""
     model, counts, costs = snapshot.model, lesson.queries, {}
+    is_current = SVM in model.parts and model.parts[SVM].meta["labels"] == [*model.summary.labels]
     for name in lesson.report.outcomes:
-        if name != SVM or SVM in model.parts:
+        if name != SVM or is_current:
             answer = classifier(snapshot, method=name) if name in METHODS else _searcher(snapshot)
             for _ in range(2):
                 started = time.perf_counter()

@@ -20,7 +20,7 @@ from hvsm.learning.training import MAX_KERNEL_DOCUMENTS, SvmSettings
 from hvsm.model import Model, Part, Settings
 from hvsm.model.settings import starting_alpha
 from hvsm.progress import Progress
-from hvsm.query.ballots import Decision
+from hvsm.query.ballots import CUTOFF, Decision
 from hvsm.query.classifying import KNN, decision_of
 from hvsm.query.svm import SVM, Kernel
 from hvsm.stores.protocol import Snapshot
@@ -29,6 +29,7 @@ from hvsm.stores.protocol import Snapshot
 MAX_UNASKED_SVM_LABELS = 500
 _VOTE_FIELDS = ("weighting", "max_terms", "neighbors", "power", "ridge", "lead")
 _TIMED_QUERIES = 64
+_SHORT_TEXT = 24  # terms, in all dimensions: some ten words
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,7 @@ class _Study:
         self.outcomes[KNN] = Outcome(
             alpha=replace(model, settings=settings).alpha(JOB),
             settings={name: getattr(settings, name) for name in _VOTE_FIELDS},
-            kept_defaults=settings == Settings(),
+            kept_defaults=settings == Settings() and set(decision.cutoffs.values()) <= {CUTOFF},
             before=self.judge(before, decision_of(model, KNN)).scores,
             after=best.scores,
             calibration_error=error,
@@ -94,6 +95,7 @@ class _Study:
             },
         )
         alphas = [{name: alpha[name] for name in sparse} for alpha in alphas]
+        alphas.append(dict.fromkeys(sparse, 1.0))
         best = self.judge(Machines(self.folds, self.progress).tune(start, alphas, options))
         settings: SvmSettings = best.trial.choice
         decision, error = calibrate(best.decision, best.trial.ballot, self.truth)
@@ -102,7 +104,9 @@ class _Study:
         everything = np.arange(len(self.sample))
         svm = train_on(Fold(self.model, self.sample, everything, everything[:0]), settings)
         earlier = self.model.parts.get(SVM)
-        self.parts[SVM] = svm.part(decision=asdict(decision), scores=best.scores)
+        self.parts[SVM] = svm.part(
+            decision=asdict(decision), scores=best.scores, alpha=settings.alpha
+        )
         self.outcomes[SVM] = Outcome(
             alpha=settings.alpha,
             settings={
@@ -122,6 +126,7 @@ def learn_from_labels(snapshot: Snapshot, options: Mapping[str, Any], progress: 
     is_linear = options.get("kernel", "linear") == "linear"
     most = None if is_linear else MAX_KERNEL_DOCUMENTS
     sample = draw(snapshot, options.get("sample"), most, progress)
+    _mention_stop_words(model, sample)
     folds = split(model, sample)
     study = _Study(model, sample, folds, truth_of(folds), options, progress)
     changes: dict[str, Any] = {}
@@ -146,3 +151,12 @@ def learn_from_labels(snapshot: Snapshot, options: Mapping[str, Any], progress: 
     )
     timed = np.arange(0, len(sample), -(-len(sample) // _TIMED_QUERIES))
     return Lesson(report, changes, alpha, study.parts, sample.matrix.take(timed).flat())
+
+
+def _mention_stop_words(model: Model, sample: Sample) -> None:
+    """The one choice that matters much and that fit cannot change."""
+    if model.analysis.stop_words is None and np.median(np.diff(sample.matrix.bounds)) < _SHORT_TEXT:
+        logging.getLogger("hvsm").info(
+            "In texts this short, words such as who and not may tell the label. Try an index "
+            "created with --stop-words none."
+        )

@@ -23,6 +23,7 @@ from hvsm.stores.protocol import Needs, Ranking, Selection
 JOB = "classify"
 RIDGE: dict[str, Any] = {"ridge": 0.3, "neighbors": 200, "max_terms": 128}
 LEADS = (0.0, 2.0)
+_MANY_TERMS = 512
 _BATCH = 512
 _ALPHA_NEIGHBORS = 40
 _ALPHA_RESTRAINT = 0.01
@@ -45,6 +46,7 @@ class Neighbors:
         self._folds, self._progress, self._truth = folds, progress, truth_of(folds)
         self._searches: list[tuple[Any, int, list[Memory], list[_Found]]] = []
         self._tried = 0
+        self.has_long_texts = bool(np.median(np.diff(folds[0].tests.bounds)) > 0.75 * _MANY_TERMS)
 
     def attempt(self, choices: list[Settings]) -> Iterator[Trial[Settings]]:
         return map(self.trial, choices)
@@ -129,5 +131,6 @@ def tune_votes(
     if vote != "plain":
         ridge = neighbors.trial(replace(start.choice, **RIDGE))
         ridge = climb(ridge, attempt, lead=LEADS, weighting=weightings, alpha=settings)
-        best.append(climb(ridge, attempt, ridge=(0.1, 1.0, 3.0), neighbors=(100,)))
+        ridge = climb(ridge, attempt, ridge=(0.1, 1.0, 3.0), neighbors=(100,))
+        best.append(climb(ridge, attempt, max_terms=[_MANY_TERMS] * neighbors.has_long_texts))
     return best, alphas

@@ -89,7 +89,7 @@ def draw(snapshot: Snapshot, limit: int | None, most: int | None, progress: Prog
     parts = []
     for first in range(0, len(chosen), _AT_ONCE):
         parts.append(_counts(snapshot, chosen[first : first + _AT_ONCE]))
-        progress("Reading a sample", first)
+        progress("Reading a sample", min(first + _AT_ONCE, len(chosen)))
     rows = np.flatnonzero(np.concatenate([found for _, found in parts]))
     matrix = Counts.join([counts for counts, _ in parts]).matrix()
     return Sample(matrix, [chosen[row][1] for row in rows], np.array(ages)[rows], population)

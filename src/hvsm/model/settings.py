@@ -15,14 +15,14 @@ _STARTING_ALPHA = {
     "predicate": 0.2,
     "adverb": 0.1,
     "other": 0.1,
-    "word_vector": 0.5,
+    "word_vector": 0.3,
     "noun_vector": 0.2,
 }
 
 
 def starting_alpha(dimension: str) -> float:
     """Sentence roles and the user's word lists start like nouns."""
-    return _STARTING_ALPHA.get(dimension, 0.1 if dimension.endswith(DENSE_SUFFIX) else 0.4)
+    return _STARTING_ALPHA.get(dimension, 0.0 if dimension.endswith(DENSE_SUFFIX) else 0.4)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
