@@ -75,6 +75,12 @@ def test_the_baseline_needs_no_word_dimension(index, tmp_path):
     assert values(ours, "baseline") == pytest.approx(values(theirs, "baseline"))
 
 
+def test_any_id_and_depth_will_do(tmp_path):
+    index = build(tmp_path / "odd", [Document(id=f"a\0{n}", text="wheat " * n) for n in (1, 2)])
+    query, qrels = Document(id="q", text="wheat"), {"q": {"a\x001": 1, "\ud800": 1}}
+    assert index.evaluate(queries=[query], qrels=qrels, k=10**30).scores["recall"].value == 0.5
+
+
 def test_what_is_left_out_is_said(index):
     queries = [*QUERIES, Document(id="unjudged", text="wheat")]
     evaluation = index.evaluate(queries=queries, qrels=QRELS | {"unasked": {"sport-1": 1}})

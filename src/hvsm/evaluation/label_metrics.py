@@ -15,6 +15,8 @@ from hvsm.learning.deciding import CALIBRATION_BINS, calibration_error
 Labels = frozenset[str]
 
 _COVERAGE_POINTS = 100
+# Past this many in one document, pairs of a missed and a wrong label say nothing and cost much.
+_MAX_PAIRS = 100
 
 
 def _indicators(label_sets: Sequence[Labels], names: list[str]) -> Any:
@@ -79,8 +81,11 @@ def confusion_of(expected: Sequence[Labels], given: Sequence[Labels]) -> list[Co
     cells: Counter[tuple[str | None, str | None]] = Counter()
     for (wanted, got), size in Counter(zip(expected, given, strict=True)).items():
         pairs: list[tuple[str | None, str | None]] = [(label, label) for label in wanted & got]
-        if wanted != got:
-            pairs += product(wanted - got or [None], got - wanted or [None])
+        missed, wrong = wanted - got, got - wanted
+        if 0 < len(missed) * len(wrong) <= _MAX_PAIRS:
+            pairs += product(missed, wrong)
+        else:
+            pairs += [*product(missed, [None]), *product([None], wrong)]
         cells.update(dict.fromkeys(pairs, size))
     ordered = sorted(cells, key=lambda pair: (-cells[pair], pair[0] or "", pair[1] or ""))
     return [Confusion(*pair, cells[pair]) for pair in ordered]

@@ -1,6 +1,6 @@
 """`search` against relevance judgments."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -108,9 +108,9 @@ def _run(
     k: int,
     progress: Progress,
 ) -> _Run:
-    import ir_measures
+    from ir_measures import AP, R, nDCG, pytrec_eval
 
-    measures = [ir_measures.nDCG @ k, ir_measures.AP @ MAP_DEPTH, ir_measures.R @ RECALL_DEPTH]
+    measures = [nDCG @ depth(snapshot, k), AP @ MAP_DEPTH, R @ RECALL_DEPTH]
     run = _Run(np.zeros((len(measures), len(grades))), [])
     reach = depth(snapshot, max(k, MAP_DEPTH))
     for counts in batches:
@@ -118,12 +118,18 @@ def _run(
         hits = list(zip(ranking.table.ids(ranking.rows), ranking.scores.tolist(), strict=True))
         found, judged = {}, {}
         for number, (a, b) in enumerate(pairwise(ranking.bounds.tolist()), len(run.first_hits)):
-            found[str(number)], judged[str(number)] = dict(hits[a:b]), grades[number]
+            own = grades[number].items()
+            found[str(number)], judged[str(number)] = _in_ascii(hits[a:b]), _in_ascii(own)
             run.first_hits.append(hits[a : min(b, a + NEIGHBORS)])
-        for metric in ir_measures.pytrec_eval.iter_calc(measures, judged, found):
+        for metric in pytrec_eval.iter_calc(measures, judged, found):
             run.metrics[measures.index(metric.measure), int(metric.query_id)] = metric.value
         progress("Searching", len(run.first_hits))
     return run
+
+
+def _in_ascii(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """trec_eval reads ids as C strings, which end at a NUL and cannot hold a lone surrogate."""
+    return {ascii(id_): value for id_, value in pairs}
 
 
 def _judged(queries: list[Document], judgments: Judgments) -> list[Document]:
