@@ -37,7 +37,7 @@ def cli(tmp_path, monkeypatch):
     def run(*arguments, stdin="", status=0, terminal=False):
         out, err = Capture(terminal), Capture(False)
         with monkeypatch.context() as patch:
-            for name in ("handlers", "propagate", "level"):
+            for name in ("handlers", "propagate"):
                 patch.setattr(logger, name, getattr(logger, name))
             patch.setattr(sys, "argv", ["hvsm", *map(str, arguments)])
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
@@ -45,6 +45,7 @@ def cli(tmp_path, monkeypatch):
             patch.setattr(sys, "stderr", err)
             with pytest.raises(SystemExit) as ending:
                 main()
+        logger.setLevel(logging.NOTSET)
         assert ending.value.code == status, err.getvalue()
         said = err.getvalue().splitlines(keepends=True)
         return Output(out.getvalue(), "".join(s for s in said if not s.startswith("Compiling")))

@@ -16,6 +16,7 @@ COMMANDS = [
     ("similar", "--id", HOSTILE),
     ("classify", HOSTILE, "--explain"),
     ("analyze", HOSTILE),
+    ("keywords", "--id", HOSTILE),
     ("info",),
     ("export",),
 ]
@@ -39,7 +40,8 @@ def test_no_format_sends_a_control_character_to_a_terminal(cli, tmp_path, comman
     for format in {"table", "jsonl", "csv"} - {missing}:
         output = cli(*command, "-f", format, terminal=True)
         assert_harmless(output.out + output.err)
-        assert ("bold" if command[0] == "analyze" else "[bold]wheat[/red]") in output.out
+        shows_words = command[0] in ("analyze", "keywords")
+        assert ("wheat" if shows_words else "[bold]wheat[/red]") in output.out
 
 
 def test_messages_are_harmless_and_json_keeps_the_exact_text(cli, tmp_path):
@@ -57,7 +59,7 @@ def test_messages_are_harmless_and_json_keeps_the_exact_text(cli, tmp_path):
 def test_no_csv_cell_is_a_formula(cli, tmp_path, formula):
     build_around(tmp_path, formula)
     queries = json.dumps({"id": formula, "text": "wheat"})
-    jobs = ("search", "similar", "classify", "analyze")
+    jobs = ("search", "similar", "classify", "keywords", "analyze")
     for command in (["export"], *([job, "--queries", "-"] for job in jobs)):
         rows = csv.reader(io.StringIO(cli(*command, "-f", "csv", stdin=queries).out))
         cells = [cell for row in rows for cell in row]
