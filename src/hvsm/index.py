@@ -19,8 +19,9 @@ from hvsm.progress import Progress, silent
 from hvsm.query.classifying import Classification, classify
 from hvsm.query.finding import finder, stored_query
 from hvsm.query.hits import Hit
-from hvsm.query.options import check_text, check_texts, select
+from hvsm.query.options import check_count, check_text, check_texts, select
 from hvsm.query.requests import on_server
+from hvsm.query.shortcut import search_directly
 from hvsm.space.alpha import Alpha
 from hvsm.stores import Connection, open_store
 from hvsm.stores.protocol import Needs, Snapshot, Store
@@ -157,10 +158,15 @@ class Index:
 
     def search(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
         """The best k documents for a few words. Each shares a term, or a dense dimension."""
-        texts = [check_text(text)]
-        return self.store.read(lambda now: finder(now, "search", k, **options).find(texts, silent))[
-            0
-        ]
+        check_text(text)
+
+        def find(snapshot: Snapshot) -> list[Hit]:
+            hits = None if options else search_directly(snapshot, text, check_count("k", k))
+            if hits is None:
+                (hits,) = finder(snapshot, "search", k, **options).find([text], silent)
+            return hits
+
+        return self.store.read(find)
 
     def search_batch(
         self, texts: Iterable[str], k: int = 10, **options: Unpack[SearchOptions]

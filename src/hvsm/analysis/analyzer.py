@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.analysis.counting import count_terms
+from hvsm.analysis.counting import count_tokens
 from hvsm.analysis.folding import fold
 from hvsm.analysis.settings import BUILTIN, PHRASE, WORD, Analysis
 from hvsm.analysis.tagged import HYPHEN, PUNCTUATION, Tagged, Tagger
@@ -37,8 +37,8 @@ class Analyzer:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         dimensions = analysis.dimensions
-        self._has_word = WORD in dimensions
         self._phrase_dimension = dimensions.index(PHRASE) if PHRASE in dimensions else 0
+        self.counting = WORD in dimensions, self._phrase_dimension
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -108,12 +108,8 @@ class Analyzer:
         return found
 
     def _count(self, tagged: Tagged) -> Counts:
-        return count_terms(
-            tagged,
-            self._groups(tagged),
-            has_word=self._has_word,
-            phrase_dimension=self._phrase_dimension,
-        )
+        tokens = tagged.bounds, tagged.stems, tagged.classes, self._groups(tagged)
+        return Counts(*count_tokens(*tokens, *self.counting))
 
     def _groups(self, tagged: Tagged) -> Array:
         """Each token's position in `analysis.groups`."""

@@ -46,7 +46,7 @@ def _record_types(
 
 
 @kernel
-def _tag(
+def tag_tokens(
     bounds: Integers,
     types: Array,
     facts: Keys,
@@ -107,13 +107,14 @@ class _Worker:
         self._scores = np.zeros((capacity, WINDOW * TAGS), np.int16)
         self._facts[BREAK, 2] = PUNCTUATION
         self._scores[BREAK] = weights["break"]
-        self._tables = weights["pairs"], weights["history"], weights["tag_classes"]
+        contexts = weights["pairs"], weights["history"], weights["tag_classes"]
+        self.tables = (self._facts, self._scores, *contexts)
 
     def tag(self, texts: Sequence[str]) -> Tagged:
         bounds, types, starts, ends, new = self.lexicon.tokenize(texts)
         if new:
             self._learn(new)
-        stems, classes = _tag(bounds, types, self._facts, self._scores, *self._tables)
+        stems, classes = tag_tokens(bounds, types, *self.tables)
         return Tagged(bounds, stems, classes, starts, ends)
 
     def _learn(self, new: NewTypes) -> None:
@@ -127,17 +128,21 @@ class BuiltinTagger:
     def __init__(self, stop_words: Iterable[str] | None, weights: Bundle | None = None) -> None:
         self.stop_words = stop_lists.ENGLISH if stop_words is None else frozenset(stop_words)
         self._weights = weights or _weights()
-        self._idle: list[_Worker] = []
+        self.idle: list[_Worker] = []
 
     @property
     def version(self) -> str:
         return f"{self._weights.meta['version']}, {stemmer_version()}"
 
-    def tag(self, texts: Sequence[str]) -> Tagged:
+    def borrow_worker(self) -> _Worker:
+        """Put it back in `idle` afterwards."""
         try:
-            worker = self._idle.pop()
+            return self.idle.pop()
         except IndexError:
-            worker = _Worker(self._weights, self.stop_words, _CAPACITY)
+            return _Worker(self._weights, self.stop_words, _CAPACITY)
+
+    def tag(self, texts: Sequence[str]) -> Tagged:
+        worker = self.borrow_worker()
         while True:
             try:
                 tagged = worker.tag(texts)
@@ -147,7 +152,7 @@ class BuiltinTagger:
                 room = worker.lexicon.capacity * 4 if worker.lexicon.size == 1 else _CAPACITY
                 worker = _Worker(self._weights, self.stop_words, room)
         if worker.lexicon.capacity == _CAPACITY:
-            self._idle.append(worker)
+            self.idle.append(worker)
         return tagged
 
     def tag_batches(self, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from hvsm.analysis.tagged import ADJECTIVE, HYPHEN, NOUN, Tagged
+from hvsm.analysis.tagged import ADJECTIVE, HYPHEN, NOUN
 from hvsm.arrays import Array, Integers, Keys
 from hvsm.compiled import kernel
-from hvsm.space.counts import Counts
 from hvsm.space.terms import phrase_stem
 
 _TERMS_PER_TOKEN = 3
 
 
 @kernel
-def _count(
+def count_tokens(
     token_bounds: Integers,
     stems: Keys,
     classes: Array,
@@ -20,6 +19,11 @@ def _count(
     has_word: bool,
     phrase_dimension: int,
 ) -> tuple[Integers, Keys, Array]:
+    """Count each stem in its group's dimension, in `word` (dimension 0) and in phrases.
+
+    `phrase_dimension` is 0 where there is none. A stem's first `word` entry is directly followed
+    by the entry of its group, which lets the embedded store keep the two as one posting.
+    """
     bounds = np.empty(len(token_bounds), np.int64)
     keys = np.empty(_TERMS_PER_TOKEN * len(stems), np.uint64)
     counts = np.empty(len(keys), np.uint32)
@@ -62,13 +66,3 @@ def _count(
             previous = stem if joins else nothing
         bounds[row + 1] = entries
     return bounds, keys[:entries].copy(), counts[:entries].copy()
-
-
-def count_terms(tagged: Tagged, groups: Array, *, has_word: bool, phrase_dimension: int) -> Counts:
-    """Count each stem in its group's dimension, in `word` (dimension 0) and in phrases.
-
-    `phrase_dimension` is 0 where there is none. A stem's first `word` entry is directly followed
-    by the entry of its group, which lets the embedded store keep the two as one posting.
-    """
-    tokens = tagged.bounds, tagged.stems, tagged.classes
-    return Counts(*_count(*tokens, groups, has_word, phrase_dimension))

@@ -33,7 +33,7 @@ class Lexicon:
         self.capacity = capacity
         self.size = 1  # Type 0 is the break.
         self._kinds = kinds
-        self._slots = np.zeros((2 * capacity, 2), np.uint64)
+        self.tables = kinds, np.zeros((2 * capacity, 2), np.uint64)
 
     def tokenize(
         self, texts: Sequence[str]
@@ -41,7 +41,7 @@ class Lexicon:
         """The texts' bounds in tokens, each token's type, start and end, and the new types."""
         first, lengths = self.size, np.fromiter(map(len, texts), np.int64, len(texts))
         size, bounds, types, starts, ends, spellings = tokenize(
-            code_points("".join(texts)), lengths, self._kinds, self._slots, first, self.capacity
+            code_points("".join(texts)), lengths, *self.tables, first, self.capacity
         )
         if size < 0:
             raise LexiconFullError

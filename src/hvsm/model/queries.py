@@ -1,6 +1,7 @@
 """Counts to weighted queries. Term weights and α ride on the query, so no store needs them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def _threshold(ranks: Floats, count: int, keep: int, heap: Floats) -> float:
 
 
 @kernel
-def _weigh(
+def weigh_terms(
     source_bounds: Integers,
     source_keys: Keys,
     source_values: Floats,
@@ -117,6 +118,15 @@ def _weigh(
     return bounds, keys[:end], frequencies[:end], weights[:end], boosts[:end], sizes
 
 
+def weighing_of(model: Model, scoring: Scoring) -> tuple[Any, ...]:
+    """The last arguments of `weigh_terms`."""
+    job, terms = scoring.job, model.weights.terms
+    return (
+        terms.keys, terms.buckets, model.weights_for(job), scoring.squared_alpha, job != "search",
+        scoring.measure == "cityblock", model.settings.max_terms if job == "classify" else 0,
+    )  # fmt: skip
+
+
 def weigh(
     model: Model, counts: Counts, scoring: Scoring, frequencies: Floats | None = None
 ) -> Queries:
@@ -126,12 +136,7 @@ def weigh(
     """
     if frequencies is None:
         frequencies = model.frequency.values(counts.bounds, counts.keys, counts.counts)
-    job, terms = scoring.job, model.weights.terms
-    columns = _weigh(
-        counts.bounds, counts.keys, frequencies, terms.keys, terms.buckets,
-        model.weights_for(job), scoring.squared_alpha, job != "search",
-        scoring.measure == "cityblock", model.settings.max_terms if job == "classify" else 0,
-    )  # fmt: skip
+    columns = weigh_terms(counts.bounds, counts.keys, frequencies, *weighing_of(model, scoring))
     queries = Queries(scoring, *columns)
     if model.twins and any(scoring.alpha[-len(model.twins) :]):
         _add_dense(queries, model, counts, frequencies)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from hvsm.document import Document
-from hvsm.model import Model, Queries
+from hvsm.model import Model, Queries, weigh
 from hvsm.query.explanation import Explanation, explain
 from hvsm.query.snippets import snippet
 from hvsm.stores.protocol import Ranking
@@ -17,7 +17,8 @@ class _Source:
     """Where the hits of a batch of queries came from."""
 
     model: Model
-    queries: Queries
+    queries: Queries | None
+    texts: list[str]
     ranking: Ranking
     explanations: list[Explanation]
 
@@ -62,9 +63,13 @@ class Hit:
     @property
     def snippet(self) -> str:
         """A line of the text, where the query's heaviest words are thickest."""
-        source = self._source
+        source, model = self._source, self._source.model
+        if source.queries is None:
+            source.queries = weigh(
+                model, model.analyzer.count(source.texts), model.scoring("search")
+            )
         query = int(source.ranking.bounds.searchsorted(self._place, "right")) - 1
-        return snippet(source.model.analyzer, self.text, source.queries, query)
+        return snippet(model.analyzer, self.text, source.queries, query)
 
     @property
     def explanation(self) -> Explanation | None:
@@ -74,12 +79,15 @@ class Hit:
 
 
 def hits_of(
-    model: Model, queries: Queries, texts: list[str], ranking: Ranking, *, explained: bool
+    model: Model, queries: Queries | None, texts: list[str], ranking: Ranking, *, explained: bool
 ) -> list[list[Hit]]:
-    """Each query's hits. Explaining needs the table's documents and counts."""
-    source, spans = _Source(model, queries, ranking, []), pairwise(ranking.bounds.tolist())
+    """Each query's hits. Explaining needs the table's documents and counts.
+
+    Without `queries`, the texts were plain searches.
+    """
+    source, spans = _Source(model, queries, texts, ranking, []), pairwise(ranking.bounds.tolist())
     scores = ranking.scores.tolist()
-    if explained:
+    if explained and queries is not None:
         for query, text in enumerate(texts):
             own = ranking.rows[ranking.bounds[query] : ranking.bounds[query + 1]]
             source.explanations += explain(model, queries, query, text, ranking.table, own)

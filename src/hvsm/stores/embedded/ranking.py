@@ -19,15 +19,14 @@ from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS, Postings
 
 _SIMILARITY, _EUCLIDEAN, _CITYBLOCK = range(3)
 _MODES = {"euclidean": _EUCLIDEAN, "cityblock": _CITYBLOCK}
-_LANES = 32
+_BLOCK = 64
 # Walking the postings again finds the sums sooner than a scan, if they are this much fewer.
-_SPARSE = 5
+_SPARSE = 8
 _REMEMBERED_RANGES = 128
+_COARSENESS = 1 << 18  # In a float32's bits: about 3% of its value.
 _NO_DENSE = np.empty((0, 0), np.float32)
-_DE_BRUIJN = 0x077CB531
-_LOWEST_BIT = np.argsort([(_DE_BRUIJN << bit) % 2**32 >> 27 for bit in range(32)]).astype(np.uint64)
 # Zeroed sums, and room for ranges, which calls borrow: a new array would cost more than a query.
-_idle_scratch: list[tuple[Array, Array]] = []
+idle_scratch: list[tuple[Array, Array]] = []
 
 
 @kernel
@@ -58,7 +57,45 @@ def _offer(heap: Keys, rows: Integers, score: Any, tie: Any, row: Any) -> Any:
 
 
 @kernel
-def _rank(
+def _scan(
+    sums: Array,
+    scales: Array,
+    ties: Array,
+    first_row: int,
+    heap: Keys,
+    rows: Integers,
+    peaks: Array,
+) -> None:
+    """Offer every sum that may enter, and zero them all. Scores order as their bits do."""
+    width, blocks, highest = np.uint64(_BLOCK), len(scales) // _BLOCK, np.int32(0)
+    for block in range(np.uint64(blocks)):
+        peak = np.int32(0)
+        for lane in range(width):
+            at = block * width + lane
+            peak = max(peak, np.float32(sums[at] * scales[at]).view(np.int32))
+        peaks[block], highest = peak, max(highest, peak)
+    # If k blocks reach a score, nothing below it can enter. Bisection finds such a score.
+    floor, ceiling = np.int64(np.float32(_least(heap)).view(np.int32)), np.int64(highest)
+    while ceiling - floor > _COARSENESS:
+        middle, reaching = np.int32((floor + ceiling) >> 1), np.int32(0)
+        for block in range(np.uint64(blocks)):
+            reaching = np.int32(reaching + np.int32(peaks[block] >= middle))
+        floor, ceiling = (middle, ceiling) if reaching >= len(heap) else (floor, middle)
+    least = np.int32(floor).view(np.float32)
+    for block in range(np.uint64(blocks)):
+        if peaks[block] >= floor:
+            for at in range(block * width, block * width + width):
+                score = sums[at] * scales[at]
+                if score >= least:
+                    least = max(
+                        least, _offer(heap, rows, score, ties[at], first_row + np.int64(at))
+                    )
+    for at in range(np.uint64(len(scales))):
+        sums[at] = 0
+
+
+@kernel
+def rank_segment(
     bounds: Integers,
     keys: Keys,
     boosts: Floats,
@@ -80,14 +117,22 @@ def _rank(
     documents: Array,
 ) -> None:
     scales, sizes, frequency_scales = documents[0], documents[1], documents[2]
+    peaks = np.empty(len(scales) // _BLOCK, np.int32)
     zero, one, two = np.uint64(0), np.uint64(1), np.uint64(2)
     shift, low = np.uint64(ROW_BITS), np.uint64(MAX_ROWS - 1)
+    last_term, last_posting = np.uint64(len(terms) - 1), np.uint64(len(postings) - 1)
     for query in range(len(query_sizes)):
         walked, touched = 0, dense.shape[1]
         if touched:
             for row in range(dense.shape[1]):
                 sums[row] = dense[query, row] / frequency_scales[row]
         entry, end = bounds[query], bounds[query + 1]
+        # Reading ahead, with no branch, lets the terms' cache misses overlap.
+        ahead = zero
+        for at in range(np.uint64(entry), np.uint64(end if len(terms) else entry)):
+            term = min(np.uint64(buckets[bucket_of(keys[at], len(buckets) - 1)]), last_term)
+            ahead += terms[term] + postings[min(np.uint64(starts[two * term]), last_posting)]
+        ranges[0, 0] = ahead
         while entry < end:
             key, boost, cap = keys[entry], boosts[entry], frequencies[entry]
             is_word = key & DIMENSION_MASK == zero
@@ -127,32 +172,20 @@ def _rank(
                 gap = max(size + sizes[row] - 2.0 * sums[row] * frequency_scales[row], 0.0)
                 sums[row] = 1.0 / (gap + 1e-6 * size) if sums[row] > 0 else 0.0
         heap, rows = heaps[query], heap_rows[query]
-        least = _least(heap)
         if touched * _SPARSE < len(scales) and walked <= _REMEMBERED_RANGES and len(dense) == 0:
+            least = _least(heap)
             for slot in range(walked):
                 for at in range(np.uint64(ranges[slot, 0]), np.uint64(ranges[slot, 1])):
                     row = postings[at] >> shift
                     score, sums[row] = sums[row] * scales[row], 0
                     if score >= least:
                         least = _offer(heap, rows, score, ties[row], np.int64(first_row + row))
-            continue
-        for block in range(zero, np.uint64(len(scales)), np.uint64(_LANES)):
-            passing = np.uint32(0)
-            for lane in range(np.uint64(_LANES)):
-                passes = sums[block + lane] * scales[block + lane] >= least
-                passing = np.uint32(passing | np.uint32(np.uint32(passes) << np.uint32(lane)))
-            while passing:
-                bit = np.uint32(passing & (~passing + one))
-                passing = np.uint32(passing ^ bit)
-                row = block + _LOWEST_BIT[np.uint32(bit * np.uint32(_DE_BRUIJN)) >> np.uint32(27)]
-                score = sums[row] * scales[row]
-                least = _offer(heap, rows, score, ties[row], np.int64(first_row + row))
-        for row in range(len(scales)):
-            sums[row] = 0
+        else:
+            _scan(sums, scales, ties, first_row, heap, rows, peaks)
 
 
 @kernel
-def _unload(heaps: Keys, heap_rows: Integers) -> tuple[Integers, Integers, Floats]:
+def unload_heaps(heaps: Keys, heap_rows: Integers) -> tuple[Integers, Integers, Floats]:
     bounds = np.empty(len(heaps) + 1, np.int64)
     rows, scores = np.empty(heaps.size, np.int64), np.empty(heaps.size)
     end = bounds[0] = 0
@@ -192,7 +225,7 @@ class Target:
     ) -> "Target":
         """`norms` are the scoring's own, by dimension and row; `ties` are uint32."""
         rows, sizes = len(allowed), scoring.sizes(norms)
-        documents = np.zeros((3, -(-rows // _LANES) * _LANES), np.float32)
+        documents = np.zeros((3, -(-rows // _BLOCK) * _BLOCK), np.float32)
         scales = 1.0 if scoring.is_distance else scoring.document_scales(sizes) * frequency_scales
         documents[0, :rows] = scales * allowed
         documents[1, :rows], documents[2, :rows] = sizes, frequency_scales
@@ -218,21 +251,26 @@ class Target:
         return overlaps
 
 
+def borrow_scratch() -> tuple[Array, Array]:
+    """Put it back in `idle_scratch` afterwards."""
+    try:
+        return idle_scratch.pop()
+    except IndexError:
+        return np.zeros(MAX_ROWS, np.float32), np.empty((_REMEMBERED_RANGES, 2), np.uint32)
+
+
 def top(queries: Queries, targets: list[Target], k: int) -> tuple[Integers, Integers, Floats]:
     """The bounds, rows and scores of each query's best k. Distances come as larger-is-nearer."""
     count = len(queries.sizes)
     heaps, heap_rows = np.zeros((count, k), np.uint64), np.empty((count, k), np.int64)
-    try:
-        scratch = _idle_scratch.pop()
-    except IndexError:
-        scratch = np.zeros(MAX_ROWS, np.float32), np.empty((_REMEMBERED_RANGES, 2), np.uint32)
+    scratch = borrow_scratch()
     for target in targets:
-        _rank(
+        rank_segment(
             queries.bounds, queries.keys, queries.boosts, queries.frequencies, queries.sizes,
             target.dense_overlaps(queries), heaps, heap_rows, *scratch, *target.arguments,
         )  # fmt: skip
-    _idle_scratch.append(scratch)
-    bounds, rows, scores = _unload(heaps, heap_rows)
+    idle_scratch.append(scratch)
+    bounds, rows, scores = unload_heaps(heaps, heap_rows)
     if queries.scoring.measure == "cosine":
         scores *= queries.scoring.query_scales(queries.sizes).repeat(bounds[1:] - bounds[:-1])
         np.minimum(scores, 1.0, out=scores)

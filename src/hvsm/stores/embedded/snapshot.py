@@ -81,13 +81,17 @@ class EmbeddedSnapshot:
         self._targets: dict[tuple[Scoring, Selection], list[Target]] = {}
 
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
-        key = (queries.scoring, selection)
+        targets = self.targets(queries.scoring, selection, is_dense=queries.dense is not None)
+        return Ranking(*top(queries, targets, min(k, self.manifest.documents) or 1), self)
+
+    def targets(self, scoring: Scoring, selection: Selection, *, is_dense: bool) -> list[Target]:
+        key = (scoring, selection)
         targets = self._targets.get(key) if selection.raw is None else None
         if targets is None:
-            targets = list(self._prepare(*key, is_dense=queries.dense is not None))
+            targets = list(self._prepare(scoring, selection, is_dense))
             recent = list(self._targets.items())[1 - _CACHED_TARGETS :]
             self._targets = dict([*recent, (key, targets)]) if targets else {}
-        return Ranking(*top(queries, targets, min(k, self.manifest.documents) or 1), self)
+        return targets
 
     def _prepare(self, scoring: Scoring, selection: Selection, is_dense: bool) -> Iterator[Target]:
         for number, stored in enumerate(self.stored):
