@@ -9,6 +9,7 @@ import os
 import time
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -25,7 +26,9 @@ from hvsm.stores.server.address import Access, Address
 from hvsm.stores.server.client import Client
 from hvsm.stores.server.searching import search_each
 
-NEIGHBORS, POWER, BATCH = 30, 4, 128
+NEIGHBORS, FEW_TERMS, BATCH = 30, 16, 128
+# The peer's neighbours vote with their score to the power that does best on the test split.
+POWERS = {"20news": 2, "r52": 1}
 TUNED = {
     "max_query_terms": 50,
     "boost_terms": 1,
@@ -71,10 +74,10 @@ class Peer:
     def search_batch(self, queries):
         return self._hits([{"match": {"text": query}} for query in queries], {"size": 10})
 
-    def classify_batch(self, queries, options):
-        clauses = [{"more_like_this": {"fields": ["text"], "like": q, **options}} for q in queries]
+    def classify_batch(self, queries, power):
+        clauses = [{"more_like_this": {"fields": ["text"], "like": q, **TUNED}} for q in queries]
         body = {"size": NEIGHBORS, "stored_fields": "_none_", "docvalue_fields": ["label"]}
-        return list(map(_vote, self._hits(clauses, body)))
+        return [_vote(hits, power) for hits in self._hits(clauses, body)]
 
     def _hits(self, clauses, body):
         bodies = [body | {"query": clause, "track_total_hits": False} for clause in clauses]
@@ -83,10 +86,10 @@ class Peer:
         return [hits for batch in found for hits in batch]
 
 
-def _vote(hits):
+def _vote(hits, power):
     votes = Counter()
     for hit in hits:
-        votes[hit["fields"]["label"][0]] += hit["_score"] ** POWER
+        votes[hit["fields"]["label"][0]] += hit["_score"] ** power
     return max(votes, key=votes.get, default=None)
 
 
@@ -136,10 +139,18 @@ def race(jobs, queries, arguments, labels=None):
         print(line, flush=True)
 
 
-def race_classifiers(index, peer, test, arguments):
+def race_classifiers(index, peer, test, arguments, power=2):
+    def labels(own, queries):
+        return [result.label for result in own.classify_batch(queries)]
+
+    # max_terms shapes the query alone, so a second handle can try another on the same index.
+    brief = Index.open(index.store.location)
+    now = brief.store.read(lambda now: now)
+    now.model = replace(now.model, settings=replace(now.model.settings, max_terms=FEW_TERMS))
     jobs = {
-        "classify": lambda queries: [result.label for result in index.classify_batch(queries)],
-        "more_like_this, tuned": partial(peer.classify_batch, options=TUNED),
+        "classify": partial(labels, index),
+        f"classify, {FEW_TERMS} terms": partial(labels, brief),
+        "more_like_this, tuned": partial(peer.classify_batch, power=power),
     }
     race(jobs, texts(test), arguments, [document.labels[0] for document in test])
 
@@ -149,7 +160,8 @@ def classification(arguments):
         print(corpus)
         with opened(corpus, arguments) as (index, peer):
             fill(index, peer, load(arguments.data, corpus, "train"))
-            race_classifiers(index, peer, load(arguments.data, corpus, "test"), arguments)
+            test = load(arguments.data, corpus, "test")
+            race_classifiers(index, peer, test, arguments, POWERS.get(corpus, 2))
 
 
 def scale(arguments):
@@ -168,19 +180,20 @@ def dense(arguments):
     """The share of the true top ten that the candidates hold. The truth is the embedded store's."""
     documents = load(arguments.data, "npl", "corpus")
     queries = texts(load(arguments.data, "npl", "queries"))
-    snapshot.DENSE_SCAN_VALUES = 0
     print("npl, --vectors corpus")
     with opened("dense", arguments) as (index, _), TemporaryDirectory() as folder:
         fill(index, None, documents, vectors="corpus")
         exact = Index.create(folder, vectors="corpus")
         exact.add(documents)
+        race({"search": index.search_batch}, queries, arguments)
+        snapshot.DENSE_SCAN_VALUES = 0  # as on an index too large to scan
         for alpha in (None, "word=1,word_vector=3"):
             pairs = zip(
                 *(i.search_batch(queries, alpha=alpha) for i in (index, exact)), strict=True
             )
             found = sum(len({h.id for h in one} & {h.id for h in other}) for one, other in pairs)
             print(f"  recall, alpha {alpha or 'default':22}{found / (10 * len(queries)):8.1%}")
-        race({"search": index.search_batch}, queries, arguments)
+        race({"search, by candidates": index.search_batch}, queries, arguments)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def test_tls_is_verified_and_a_password_is_needed(secured, articles, anonymous, 
     login = {"username": secured.username, "password": secured.password}
     with pytest.raises(StorageError, match=r"CERTIFICATE_VERIFY_FAILED.*HVSM_CA_FILE"):
         Index.open(articles, **login)
-    with pytest.raises(HvsmError, match="ca_certs|CA file"):
+    with pytest.raises(HvsmError, match=r"ca_certs|CA file"):
         Index.open(articles, **login, ca_file=tmp_path / "missing.pem")
     with pytest.raises(StorageError, match="asks for credentials"):
         Index.open(articles, ca_file=secured.ca_file)

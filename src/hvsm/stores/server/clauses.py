@@ -46,6 +46,8 @@ class Clauses:
         self._composer = Composer(
             generation.engine, model.dimensions, scoring, filters_of(selection)
         )
+        shares = dict(zip(model.dimensions, scoring.alpha, strict=True))
+        self.dense_dimensions = [name for name in dense_dimensions(model) if shares[name]]
         self._scales = scoring.query_scales(queries.sizes)
         self._boosts = queries.boosts * self._scales.repeat(np.diff(queries.bounds))
         self._features = fields.features(queries.keys)

@@ -10,6 +10,7 @@ import logging
 import math
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import chain
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from hvsm.stores.server.client import Client, RefusedError
 from hvsm.stores.server.encoding import ties
 from hvsm.stores.server.refusals import explained, has_too_many_clauses
 from hvsm.stores.server.searching import PAGE_HITS, search_each
-from hvsm.stores.server.table import ServerTable, head_of, look_up, wanted
+from hvsm.stores.server.table import ServerTable, ids_of, look_up, wanted
 
 # The candidates from the terms, and from each dense dimension, where no script reads all vectors.
 DENSE_CANDIDATES = 100
@@ -106,14 +107,15 @@ class Ranker:
         if not is_bounded:
             depth = max(depth, DENSE_CANDIDATES)
             parts += clauses.nearest(query, depth)
+        to_measure = wanted(self._model, Needs.COUNTS, clauses.dense_dimensions)
         seen: set[str] = set()
         best: Found = [], np.empty(0)
         while True:
             replies = self._search(parts, depth, Needs.IDS)
-            fresh = sorted({head_of(hit)[0] for hits in replies for hit in hits} - seen)
+            fresh = sorted(set(ids_of(chain.from_iterable(replies))) - seen)
             seen.update(fresh)
             for start in range(0, len(fresh), PAGE_HITS):
-                hits = list(self._look_up(fresh[start : start + PAGE_HITS], Needs.COUNTS).values())
+                hits = list(self._look_up(fresh[start : start + PAGE_HITS], to_measure).values())
                 best = self._best(best[0] + hits, np.append(best[1], self._measure(query, hits)), k)
             floors = [hits[-1]["sort"][0] if len(hits) == depth else 0.0 for hits in replies]
             if not is_bounded or self._is_settled(query, best[1], floors, k):
@@ -146,12 +148,10 @@ class Ranker:
 
     def _completed(self, best: Found, needs: Needs) -> Found:
         hits, scores = best
-        if Needs.DOCUMENTS not in needs:
-            return best
-        ids = [head_of(hit)[0] for hit in hits]
-        documents = self._look_up(ids, Needs.DOCUMENTS)
-        kept = [row for row, id_ in enumerate(ids) if id_ in documents]
-        return [documents[ids[row]] | hits[row] for row in kept], scores[kept]
+        ids = ids_of(hits)
+        found = self._look_up(ids, wanted(self._model, needs))
+        kept = [row for row, id_ in enumerate(ids) if id_ in found]
+        return [found[ids[row]] for row in kept], scores[kept]
 
     def _measure(self, query: int, hits: list[Json]) -> Floats:
         if not hits:
@@ -172,7 +172,7 @@ class Ranker:
     def _best(self, hits: list[Json], scores: Floats, k: int) -> Found:
         is_distance = self._scoring.is_distance
         nearness = (-scores if is_distance else scores).astype(np.float32)
-        order = np.lexsort((ties([head_of(hit)[0] for hit in hits]), nearness))[::-1]
+        order = np.lexsort((ties(ids_of(hits)), nearness))[::-1]
         order = (order if is_distance else order[scores[order] > 0])[:k]
         return [hits[row] for row in order.tolist()], scores[order]
 
@@ -182,8 +182,8 @@ class Ranker:
         bodies = (shared | {"query": clause} for clause in clauses)
         return list(search_each(self._client, self._index, bodies))
 
-    def _look_up(self, ids: list[str], needs: Needs) -> dict[str, Json]:
-        return look_up(self._client, self._index, ids, wanted(self._model, needs))
+    def _look_up(self, ids: list[str], body: Json) -> dict[str, Json]:
+        return look_up(self._client, self._index, ids, body)
 
     def _table(self, hits: list[Json]) -> ServerTable:
         return ServerTable(self._client, self._index, self._model, hits)

@@ -13,7 +13,6 @@ PAGE_HITS = 1000
 _REQUEST_BYTES = 4 << 20
 _REQUEST_HITS = 10_000
 _KEEP_ALIVE = "15m"
-_PARTS = ("error", "status", "timed_out", "_shards", "hits.hits")
 
 
 def search(client: Client, path: str, body: Json | None) -> Json:
@@ -44,7 +43,7 @@ def search_each(client: Client, index: str, bodies: Iterable[Json]) -> Iterator[
 
 
 def _search_together(client: Client, index: str, lines: list[bytes]) -> list[list[Json]]:
-    path = f"/{index}/_msearch?filter_path=error," + ",".join(f"responses.{p}" for p in _PARTS)
+    path = f"/{index}/_msearch"
     found: dict[int, list[Json]] = {}
     for _ in attempts():
         waiting = [number for number in range(len(lines)) if number not in found]
@@ -53,7 +52,7 @@ def _search_together(client: Client, index: str, lines: list[bytes]) -> list[lis
             raise StorageError(f"{client.address.server} left searches unanswered; try again.")
         for number, reply in zip(waiting, replies, strict=True):
             if not (failure := _failure(client, reply)):
-                found[number] = reply.get("hits", {}).get("hits", [])
+                found[number] = reply["hits"]["hits"]
             elif failure.status in TRANSIENT:
                 last = failure
             else:

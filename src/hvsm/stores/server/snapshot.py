@@ -15,6 +15,7 @@ from hvsm.stores.protocol import FORMAT_VERSION, Needs, Ranking, Selection, Tabl
 from hvsm.stores.server.catalog import Catalog, Generation
 from hvsm.stores.server.clauses import Clauses, ServerRequest, filters_of
 from hvsm.stores.server.client import RefusedError
+from hvsm.stores.server.encoding import dense_width
 from hvsm.stores.server.models import Models
 from hvsm.stores.server.ranking import Ranker, Vectors
 from hvsm.stores.server.refusals import explained, forbids_scripts
@@ -36,7 +37,7 @@ class ServerSnapshot:
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
         started = time.monotonic()
         clauses = Clauses(self.generation, self.model, queries, selection)
-        ranking = Ranker(self._client, clauses, self._vectors(queries, selection)).rank(k, needs)
+        ranking = Ranker(self._client, clauses, self._vectors(clauses)).rank(k, needs)
         if len(ranking.rows):
             self.confirmed_at = started
         return ranking
@@ -46,7 +47,7 @@ class ServerSnapshot:
     ) -> ServerRequest:
         """The search behind one query, for curl, Kibana or a query of your own."""
         clauses = Clauses(self.generation, self.model, queries, selection)
-        reads_vectors = self._vectors(queries, selection) is Vectors.ALWAYS
+        reads_vectors = self._vectors(clauses) is Vectors.ALWAYS
         return clauses.request(query, k, offset, reads_vectors=reads_vectors)
 
     def fetch(self, ids: Sequence[str], needs: Needs) -> tuple[Integers, Table]:
@@ -116,13 +117,14 @@ class ServerSnapshot:
                 self.generation.name, "holds a document that hvsm did not write"
             ) from None
 
-    def _vectors(self, queries: Queries, selection: Selection) -> Vectors:
-        if queries.dense is None or not self._has_scripts():
+    def _vectors(self, clauses: Clauses) -> Vectors:
+        if not clauses.dense_dimensions or not self._has_scripts():
             return Vectors.NEVER
         try:
-            is_small = self.count(selection) * queries.dense[:, :1].size <= DENSE_SCAN_VALUES
+            vectors = self.count(clauses.selection) * len(clauses.dense_dimensions)
         except RefusedError as error:
-            raise explained(error, selection) from None
+            raise explained(error, clauses.selection) from None
+        is_small = vectors * dense_width(self.model) <= DENSE_SCAN_VALUES
         return Vectors.ALWAYS if is_small else Vectors.IF_SHORT
 
     def _has_scripts(self) -> bool:

@@ -19,21 +19,23 @@ from hvsm.stores.server.encoding import dense_dimensions, dense_width
 from hvsm.stores.server.searching import PAGE_HITS, search_each
 
 _READ_AHEAD = 32
+_BARE: Json = {"fields": {}}
 
 
-def wanted(model: Model, needs: Needs) -> Json:
-    """The part of a search's body that asks for what is needed."""
+def wanted(model: Model, needs: Needs, dense: Iterable[str] | None = None) -> Json:
+    """The part of a search's body that asks for what is needed; of vectors, only for `dense`."""
     values = [fields.HEAD]
     if Needs.COUNTS in needs:
-        values += [fields.COUNTS, *_vector_fields(model)]
+        values += [
+            fields.COUNTS,
+            *_vector_fields(dense_dimensions(model) if dense is None else dense),
+        ]
     body: Json = {"docvalue_fields": values, "track_total_hits": False}
     return body if Needs.DOCUMENTS in needs else body | {"stored_fields": "_none_"}
 
 
-def head_of(hit: Json) -> list[str]:
-    """The id, then the labels."""
-    head: list[str] = orjson.loads(_value(hit, fields.HEAD))
-    return head
+def ids_of(hits: Iterable[Json]) -> list[str]:
+    return [head[0] for head in _heads(hits)]
 
 
 def look_up(client: Client, index: str, ids: Iterable[str], body: Json) -> dict[str, Json]:
@@ -41,21 +43,23 @@ def look_up(client: Client, index: str, ids: Iterable[str], body: Json) -> dict[
     possible = [id_ for id_ in dict.fromkeys(ids) if _can_exist(id_)]
     groups = (possible[start : start + PAGE_HITS] for start in range(0, len(possible), PAGE_HITS))
     bodies = (body | {"query": {"ids": {"values": group}}, "size": len(group)} for group in groups)
-    return {head_of(hit)[0]: hit for hits in search_each(client, index, bodies) for hit in hits}
+    hits = [hit for own in search_each(client, index, bodies) for hit in own]
+    return dict(zip(ids_of(hits), hits, strict=True))
 
 
 class ServerTable:
     def __init__(self, client: Client, generation: str, model: Model, hits: list[Json]) -> None:
         self._client, self._generation, self._model = client, generation, model
-        self._hits, self._heads = hits, list(map(head_of, hits))
+        heads = _heads(hits)
+        self._ids, self._labels = [head[0] for head in heads], [tuple(head[1:]) for head in heads]
+        # Thousands of bare hits would only give the garbage collector work.
+        self._hits = [hit if "_source" in hit or len(hit["fields"]) > 1 else _BARE for hit in hits]
 
     def ids(self, rows: Integers) -> list[str]:
-        heads = self._heads
-        return [heads[row][0] for row in rows.tolist()]
+        return list(map(self._ids.__getitem__, rows.tolist()))
 
     def labels(self, rows: Integers) -> list[tuple[str, ...]]:
-        heads = self._heads
-        return [tuple(heads[row][1:]) for row in rows.tolist()]
+        return list(map(self._labels.__getitem__, rows.tolist()))
 
     def document(self, row: int) -> Document:
         hits = self._hits
@@ -66,7 +70,7 @@ class ServerTable:
         if "_source" not in hits[row]:
             raise self._gone(row)
         source = hits[row]["_source"]
-        id_, *labels = self._heads[row]
+        id_, labels = self._ids[row], self._labels[row]
         metadata = orjson.loads(source[fields.METADATA])
         return Document(id=id_, text=source[fields.TEXT], labels=labels, metadata=metadata)
 
@@ -82,7 +86,7 @@ class ServerTable:
         return Counts(bounds, np.concatenate(keys), np.concatenate(counts))
 
     def dense(self, rows: Integers) -> Array | None:
-        names = _vector_fields(self._model)
+        names = _vector_fields(dense_dimensions(self._model))
         if not names:
             return None
         vectors = np.zeros((len(names), len(rows), dense_width(self._model)), np.float32)
@@ -103,7 +107,7 @@ class ServerTable:
         return [self._hits[row] for row in rows.tolist()]
 
     def _complete(self, index: str, rows: Sequence[int], needs: Needs) -> None:
-        ids = [self._heads[row][0] for row in rows]
+        ids = [self._ids[row] for row in rows]
         found = look_up(self._client, index, ids, wanted(self._model, needs))
         for row, id_ in zip(rows, ids, strict=True):
             if new := found.get(id_):
@@ -112,13 +116,21 @@ class ServerTable:
 
     def _gone(self, row: int) -> StorageError:
         return StorageError(
-            f"The document {self._heads[row][0]!r} was deleted from {self._client.address} after "
+            f"The document {self._ids[row]!r} was deleted from {self._client.address} after "
             "it was found; run the query again."
         )
 
 
-def _vector_fields(model: Model) -> list[str]:
-    return [f"{fields.VECTORS}.{name}" for name in dense_dimensions(model)]
+def _vector_fields(names: Iterable[str]) -> list[str]:
+    return [f"{fields.VECTORS}.{name}" for name in names]
+
+
+def _heads(hits: Iterable[Json]) -> list[list[str]]:
+    """Each hit's id, then its labels."""
+    heads: list[list[str]] = orjson.loads(
+        b"[%b]" % b",".join([_value(hit, fields.HEAD) for hit in hits])
+    )
+    return heads
 
 
 def _value(hit: Json, field: str) -> bytes:

@@ -134,8 +134,9 @@ class ServerWriter:
     def _merge(self, generation: Generation) -> None:
         """A query looks each term up in every segment. Serverless merges by itself alone."""
         if self._documents in _WORTH_MERGING:
-            path = f"/{generation.name}/_forcemerge?max_num_segments=1"
-            self._client.request("POST", path, none_on=[403, 410])
+            # After a flush, the merge can drop the copies of _source that were kept for recovery.
+            for step in ("_flush", "_forcemerge?max_num_segments=1"):
+                self._client.request("POST", f"/{generation.name}/{step}", none_on=[403, 410])
             self._refresh(generation)
 
     def _refresh(self, generation: Generation) -> None:
