@@ -44,16 +44,16 @@ class Corpus:
     def accuracy(self, labels) -> float:
         return 100 * np.mean([d.labels == (x,) for d, x in zip(self.test, labels, strict=True)])
 
-    def svm(self, features: Features, kernel: Kernel, tf: str = "smart") -> float:
-        frequency, names = replace(self.model.frequency, name=tf), list(self.model.summary.labels)
-        svm = train(self.block, names, features, frequency, kernel, COST)
-        return self.accuracy(names[n] for n in svm.ballot(self.counts, frequency).order[:, 0])
+    def svm(self, features: Features, kernel: Kernel) -> float:
+        names = list(self.model.summary.labels)
+        svm = train(self.block, names, features, kernel, COST)
+        return self.accuracy(names[n] for n in svm.ballot(self.counts).order[:, 0])
 
     def plain_features(self, alpha, count: int | None) -> Features:
         """As in the paper, a coordinate is α times the term frequency, with no term weight."""
         weights = np.array(self.model.scoring("classify", alpha).alpha, np.float32)
         terms = select_terms(self.block, weights, count)
-        return Features(terms, np.append(weights[dimension_of(terms.keys)], np.float32(0)))
+        return Features(terms, np.append(weights[dimension_of(terms.keys)], np.float32(0)), "smart")
 
 
 def row(*cells) -> None:
@@ -72,7 +72,9 @@ def compare(corpus: Corpus, number: int, alpha: str, count: int | None) -> None:
     for family in (POLYNOMIAL, GAUSSIAN):
         results = []
         for name, kernel, tf in family:
-            results.append([corpus.svm(own, kernel, FREQUENCIES[tf]) for own in (flat, split)])
+            results.append(
+                [corpus.svm(replace(own, tf=FREQUENCIES[tf]), kernel) for own in (flat, split)]
+            )
             row(name, tf, *results[-1])
         vsm, hvsm = np.mean(results, axis=0)
         row("Average", "", vsm, hvsm, f"{hvsm - vsm:+.2f}")

@@ -22,7 +22,7 @@ from hvsm.model.settings import starting_alpha
 from hvsm.progress import Progress
 from hvsm.query.ballots import CUTOFF, Decision
 from hvsm.query.classifying import KNN, decision_of
-from hvsm.query.svm import SVM, Kernel
+from hvsm.query.svm import OWNERS, SVM, Kernel
 from hvsm.stores.protocol import Snapshot
 
 # The SVM's time grows with the labels, so past this many it must be asked for.
@@ -88,7 +88,7 @@ class _Study:
             alpha={name: starting_alpha(name) for name in sparse},
             kernel=Kernel(
                 options.get("kernel", Kernel().name),
-                **{name: options[name] for name in ("degree", "width") if name in options},
+                **{name: options[name] for name in OWNERS if name in options},
             ),
             **{
                 name: options[name] for name in ("weighting", "cost", "features") if name in options
@@ -111,7 +111,7 @@ class _Study:
             alpha=settings.alpha,
             settings={
                 **settings.kernel.described(),
-                **{name: getattr(settings, name) for name in ("weighting", "lead", "cost")},
+                **{name: getattr(settings, name) for name in ("weighting", "tf", "lead", "cost")},
                 "features": len(svm.features.terms),
             },
             kept_defaults=settings == start,

@@ -15,13 +15,13 @@ from hvsm.query.svm import Kernel, Svm
 from hvsm.space.weights import WEIGHTINGS
 
 _COSTS = (0.3, 1.0, 3.0)
+_FREQUENCIES = ("log", "count", "binary")
 
 
 def train_on(fold: Fold, settings: SvmSettings) -> Svm:
     model = fold.model(Settings(weighting=settings.weighting))
     features = features_of(model, fold.block, settings)
-    names, frequency = fold.sample.names, model.frequency
-    svm = train(fold.block, names, features, frequency, settings.kernel, settings.cost)
+    svm = train(fold.block, fold.sample.names, features, settings.kernel, settings.cost)
     return replace(svm, multi_label=fold.sample.multi_label)
 
 
@@ -38,9 +38,7 @@ class Machines:
         return on_all_cores(self.trial, choices) if is_linear else map(self.trial, choices)
 
     def trial(self, settings: SvmSettings) -> Trial[SvmSettings]:
-        ballots = [
-            train_on(fold, settings).ballot(fold.tests, fold.base.frequency) for fold in self._folds
-        ]
+        ballots = [train_on(fold, settings).ballot(fold.tests) for fold in self._folds]
         return Trial.of(settings, ballots, self._truth)
 
     def tune(
@@ -56,7 +54,7 @@ class Machines:
 
         weightings = () if "weighting" in options else WEIGHTINGS
         best = self.trial(replace(start, kernel=Kernel()))
-        best = climb(best, attempt, lead=LEADS, weighting=weightings, alpha=alphas)
+        best = climb(best, attempt, lead=LEADS, weighting=weightings, tf=_FREQUENCIES, alpha=alphas)
         if start.kernel != best.choice.kernel:
             best = self.trial(replace(best.choice, kernel=start.kernel))
         return climb(best, attempt, cost=() if "cost" in options else _COSTS)

@@ -9,7 +9,7 @@ from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.query.classifying import KNN, METHODS
 from hvsm.query.options import check_count
-from hvsm.query.svm import KERNELS, SVM
+from hvsm.query.svm import KERNELS, OWNERS, SVM
 from hvsm.space.weights import WEIGHTINGS
 
 Location = str | os.PathLike[str]
@@ -20,7 +20,6 @@ MAX_DEGREE = 10
 _CHOICES = {"method": METHODS, "vote": VOTES, "weighting": WEIGHTINGS, "kernel": KERNELS}
 _RANGES = {"width": (0.05, 100.0), "cost": (0.001, 1000.0)}
 _OF_METHOD = {KNN: {"vote"}, SVM: {"kernel", "degree", "width", "cost", "features"}}
-_OF_KERNEL = {"degree": "polynomial", "width": "gaussian"}
 
 
 class FitOptions(TypedDict, total=False):
@@ -55,7 +54,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for method, own in _OF_METHOD.items():
         if given.get("method", method) != method and (misfits := given.keys() & own):
             raise InputError(f"{min(misfits)} is for the method {method}; leave one of them out.")
-    for name, kernel in _OF_KERNEL.items():
+    for name, kernel in OWNERS.items():
         if name in given and given.setdefault("kernel", kernel) != kernel:
             raise InputError(f"{name} is for the {kernel} kernel, not the {given['kernel']} one.")
     return given

@@ -106,7 +106,7 @@ def _by_rarest_label(snapshot: Snapshot, progress: Progress) -> list[list[Labell
     for labels, documents in by_set.items():
         sizes.update(dict.fromkeys(labels, len(documents)))
     _refuse_unlearnable(sizes)
-    groups = defaultdict(list)
+    groups: dict[str, list[Labelled]] = defaultdict(list)
     for labels, documents in by_set.items():
         groups[min(labels, key=lambda label: (sizes[label], label))] += documents
     if all(len(group) == 1 for group in groups.values()):

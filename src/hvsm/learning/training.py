@@ -12,7 +12,6 @@ from hvsm.learning.solvers import LANES, solve_kernel, solve_linear
 from hvsm.model import Model
 from hvsm.query.svm import Features, Kernel, Rows, Svm
 from hvsm.space.counts import Block
-from hvsm.space.frequency import Frequency
 from hvsm.space.statistics import count_labels
 from hvsm.space.terms import TermSet, dimension_of
 from hvsm.space.weights import information_gain
@@ -27,6 +26,7 @@ _NEGLIGIBLE = 0.003
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SvmSettings:
     alpha: dict[str, float]
+    tf: str = "smart"
     weighting: str = "kl-idf"
     lead: float = 0.0
     cost: float = 1.0
@@ -53,20 +53,19 @@ def features_of(model: Model, block: Block, settings: SvmSettings) -> Features:
     alpha = np.array(model.scoring("classify", settings.alpha).alpha)
     terms = select_terms(block, alpha, settings.features)
     weights = alpha[dimension_of(terms.keys)] * model.weights_of(terms.keys, "classify")
-    return Features(terms, np.append(weights, 0).astype(np.float32), settings.lead)
+    return Features(terms, np.append(weights, 0).astype(np.float32), settings.tf, settings.lead)
 
 
 def train(
     block: Block,
     names: list[str],
     features: Features,
-    frequency: Frequency,
     kernel: Kernel,
     cost: float,
 ) -> Svm:
     from scipy.sparse import csr_array, hstack
 
-    rows, truth = features.rows(block.matrix.flat(), frequency), indicators(block.labels, names)
+    rows, truth = features.rows(block.matrix.flat()), indicators(block.labels, names)
     terms, multi_label = len(features.terms), bool((truth.sum(axis=1) > 1).any())
     if kernel.name == "linear":
 

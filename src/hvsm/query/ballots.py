@@ -100,7 +100,8 @@ class Decision:
         """The chance that the labels given are exactly right; uncalibrated, the best share."""
         if not self.calibration:
             return ballot.shares.max(axis=1)
-        return logistic(self.evidence(ballot) @ self.calibration) * ballot.shares.any(axis=1)
+        chances = logistic(self.evidence(ballot) @ self.calibration)
+        return np.where(ballot.shares.any(axis=1), chances, 0.0)
 
 
 def logistic(values: Array) -> Floats:

@@ -86,10 +86,10 @@ def classifier(
 
     def answer(batch: list[str], counts: Counts) -> list[Classification]:
         if svm and k is None and not explain:
-            return _decide(svm.ballot(counts, model.frequency), decision, least, None)
+            return _decide(svm.ballot(counts), decision, least, None)
         queries = weigh(model, counts, scoring)
         ranking = snapshot.rank(queries, listed if svm else voters, selection, needs)
-        ballot = svm.ballot(counts, model.frequency) if svm else vote.ballot(counts, ranking)
+        ballot = svm.ballot(counts) if svm else vote.ballot(counts, ranking)
         shown = ranking if listed == voters else nearest(ranking, listed)
         hits = hits_of(model, queries, batch, shown, explained=explain)
         return _decide(ballot, decision, least, hits)

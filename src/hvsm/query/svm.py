@@ -20,6 +20,7 @@ from hvsm.space.weights import emphasis
 
 SVM = "svm"
 KERNELS = ("linear", "polynomial", "gaussian")
+OWNERS = {"degree": "polynomial", "width": "gaussian"}  # the kernel of each parameter
 # Turns margins into shares; a margin of 1 is then all but unanimous.
 _SHARPNESS = 4.0
 _LEAST_SHARE = 1e-4
@@ -93,11 +94,12 @@ class Features:
 
     terms: TermSet
     weights: Array  # float32
+    tf: str
     lead: float = 0.0
 
-    def rows(self, counts: Counts, frequency: Frequency) -> Rows:
+    def rows(self, counts: Counts) -> Rows:
         """Hyper-vectors of length 1, or 0."""
-        frequencies = frequency.curve(counts.counts)
+        frequencies = Frequency(self.tf, ()).curve(counts.counts)
         if self.lead:
             frequencies = frequencies * emphasis(counts.bounds, self.lead)
         bounds, found = np.empty_like(counts.bounds), self.terms.find(counts.keys)
@@ -118,8 +120,8 @@ class Kernel:
     width: float = 2.0
 
     def described(self) -> dict[str, Any]:
-        own = {"polynomial": {"degree": self.degree}, "gaussian": {"width": self.width}}
-        return {"kernel": self.name, **own.get(self.name, {})}
+        own = {name: getattr(self, name) for name in OWNERS if OWNERS[name] == self.name}
+        return {"kernel": self.name, **own}
 
     def apply(self, products: Array) -> Array:
         """In place."""
@@ -162,9 +164,9 @@ class Svm:
             margins = self.kernel.apply(rows.times(self.by_term, len(self.duals))) @ self.duals
         return np.add(margins, self.bias, dtype=np.float64)
 
-    def ballot(self, counts: Counts, frequency: Frequency) -> Ballot:
+    def ballot(self, counts: Counts) -> Ballot:
         """A text with none of the terms has no shares."""
-        rows = self.features.rows(counts, frequency)
+        rows = self.features.rows(counts)
         margins = self.margins(rows)
         best = margins.max(axis=1)
         if self.multi_label:
@@ -179,7 +181,8 @@ class Svm:
 
     def part(self, **notes: Any) -> Part:
         features = self.features
-        meta = {"labels": self.labels, "multi_label": self.multi_label, "lead": features.lead}
+        meta: dict[str, Any] = {"labels": self.labels, "multi_label": self.multi_label}
+        meta |= {"tf": features.tf, "lead": features.lead}
         arrays = {
             "keys": features.terms.keys,
             "buckets": features.terms.buckets,
@@ -199,7 +202,12 @@ class Svm:
         return cls(
             meta["labels"],
             meta["multi_label"],
-            Features(TermSet(arrays["keys"], arrays["buckets"]), arrays["weights"], meta["lead"]),
+            Features(
+                TermSet(arrays["keys"], arrays["buckets"]),
+                arrays["weights"],
+                meta["tf"],
+                meta["lead"],
+            ),
             Kernel(**meta["kernel"]),
             Rows(arrays["bounds"], arrays["columns"], arrays["values"]),
             arrays["bias"],
