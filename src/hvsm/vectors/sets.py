@@ -47,11 +47,7 @@ def start(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
 
 
 def refresh(
-    meta: Meta,
-    arrays: Arrays,
-    analyzer: Analyzer,
-    texts: Iterable[str],
-    documents: int = 0,
+    meta: Meta, arrays: Arrays, analyzer: Analyzer, texts: Iterable[str]
 ) -> tuple[Meta, Arrays]:
     """Learn corpus vectors from the texts. Pretrained ones stay, and the texts are not read."""
     return _described(learn(texts, analyzer)) if meta["source"] == CORPUS else (meta, arrays)
