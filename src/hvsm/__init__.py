@@ -3,38 +3,37 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hvsm.document import Document
-from hvsm.errors import HvsmError
-from hvsm.index import Index
-from hvsm.indexer import Changes
-from hvsm.query.classifying import Classification
-from hvsm.query.hits import Hit
-
 if TYPE_CHECKING:
-    from hvsm.sklearn.keywords import KeywordVectorizer
-    from hvsm.sklearn import HyperKNeighborsClassifier, HyperVectorizer
+    from hvsm.document import Document as Document
+    from hvsm.errors import HvsmError as HvsmError
+    from hvsm.index import Index as Index
+    from hvsm.indexer import Changes as Changes
+    from hvsm.query.classifying import Classification as Classification
+    from hvsm.query.hits import Hit as Hit
+    from hvsm.sklearn import HyperKNeighborsClassifier as HyperKNeighborsClassifier
+    from hvsm.sklearn import HyperVectorizer as HyperVectorizer
+    from hvsm.sklearn import KeywordVectorizer as KeywordVectorizer
 
-__all__ = [
-    "Changes",
-    "Classification",
-    "Document",
-    "Hit",
-    "HvsmError",
-    "HyperKNeighborsClassifier",
-    "HyperVectorizer",
-    "Index",
-    "KeywordVectorizer",
-]
-
-# These import scikit-learn, which takes a second.
-_ON_FIRST_USE = {
-    "HyperKNeighborsClassifier": "hvsm.sklearn",
-    "HyperVectorizer": "hvsm.sklearn",
-    "KeywordVectorizer": "hvsm.sklearn.keywords",
+# Imported on first use: scikit-learn takes a second, and the command handles Ctrl-C before all.
+_MODULES = {
+    "Changes": "indexer",
+    "Classification": "query.classifying",
+    "Document": "document",
+    "Hit": "query.hits",
+    "HvsmError": "errors",
+    "HyperKNeighborsClassifier": "sklearn",
+    "HyperVectorizer": "sklearn",
+    "Index": "index",
+    "KeywordVectorizer": "sklearn",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
+    if name not in _MODULES:
         raise AttributeError(f"module 'hvsm' has no attribute {name!r}")
-    return getattr(import_module(_ON_FIRST_USE[name]), name)
+    return getattr(import_module(f"hvsm.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_MODULES]
