@@ -21,7 +21,7 @@ from hvsm.space.alpha import Alpha
 from hvsm.stores.protocol import Snapshot, Store
 
 _BATCH_QUERIES = 128
-_VOTE_OPTIONS = ("weighting", "vote", "sample")
+_SVM_OPTIONS = ("kernel", "degree", "width", "cost", "features")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +90,9 @@ class Voting:
         """Both sets of documents come flattened."""
         with flat_index(model, training) as store:
             if self.method == SVM:
-                flat = {"method": SVM, "weighting": "idf", "vote": None}
-                _refit(store, progress, self._fit_options(model) | flat)
+                given = self._fit_options(model)
+                same = {name: given.get(name) for name in (*_SVM_OPTIONS, "sample")}
+                _refit(store, progress, same | {"method": SVM, "weighting": "idf"})
             plain = Voting(self.k, method=self.method)
             return store.read(lambda now: plain.answers(now, tests, progress))
 
@@ -120,7 +121,7 @@ class Voting:
         options = model.settings.fit_options or {}
         if self.method == SVM:
             return options
-        return {name: options.get(name) for name in _VOTE_OPTIONS} | {"method": KNN}
+        return options | dict.fromkeys(_SVM_OPTIONS) | {"method": KNN}
 
 
 def _refit(store: Store, progress: Progress, options: dict[str, Any]) -> None:
