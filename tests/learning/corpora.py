@@ -17,13 +17,13 @@ TOPICS = {
 NOUNS = [noun for nouns in TOPICS.values() for noun in nouns]
 
 
-def opinions(count, seed=0):
-    """The adjectives tell the label; the many nouns are noise."""
+def opinions(count, seed=0, *, nouns=9, adjectives=6):
+    """The adjectives tell the label; the nouns are noise."""
     chance, documents = random.Random(seed), []
     for number in range(count):
         label = chance.choice(["good", "bad"])
-        things = ", the ".join(chance.sample(NOUNS, 9))
-        text = f"We saw the {things}. It was very {chance.choice(ADJECTIVES[label])}."
+        things = ", the ".join(chance.sample(NOUNS, nouns))
+        text = f"We saw the {things}. It was very {chance.choice(ADJECTIVES[label][:adjectives])}."
         documents.append(Document(id=f"o{number}", text=text, labels=[label]))
     return documents
 

@@ -40,6 +40,9 @@ def fit(
     vote: Annotated[
         str | None, Option(metavar="NAME", help="Fix the vote: plain is faster, ridge better.")
     ] = None,
+    max_terms: Annotated[
+        int | None, Option(metavar="N", help="Fix how many terms a query keeps; 0 is all.")
+    ] = None,
     sample: Annotated[
         int | None, Option(metavar="N", help="Learn from about N documents; 50,000 by default.")
     ] = None,
@@ -62,6 +65,7 @@ def fit(
             method=method and method.lower(),
             weighting=weighting and weighting.lower(),
             vote=vote and vote.lower(),
+            max_terms=max_terms,
             sample=sample,
             kernel=kernel and kernel.lower(),
             degree=degree,

@@ -59,8 +59,9 @@ class _Study:
 
     def learn_vote(self, neighbors: Neighbors) -> tuple[Settings, list[dict[str, float]]]:
         options, model = self.options, self.model
-        start = neighbors.trial(Settings(weighting=options.get("weighting", Settings().weighting)))
-        tuned, alphas = tune_votes(neighbors, start, options.get("weighting"), options.get("vote"))
+        fixed = {name: options[name] for name in ("weighting", "max_terms") if name in options}
+        start = neighbors.trial(Settings(**fixed))
+        tuned, alphas = tune_votes(neighbors, start, fixed, options.get("vote"))
         contenders = tuned if options.get("vote") == "ridge" else [start, *tuned]
         best = max(map(self.judge, contenders), key=lambda judged: worth(judged.scores))
         settings: Settings = best.trial.choice
@@ -75,7 +76,7 @@ class _Study:
         self.outcomes[KNN] = Outcome(
             alpha=replace(model, settings=settings).alpha(JOB),
             settings={name: getattr(settings, name) for name in _VOTE_FIELDS},
-            kept_defaults=settings == Settings() and set(decision.cutoffs.values()) <= {CUTOFF},
+            kept_defaults=settings == start.choice and set(decision.cutoffs.values()) <= {CUTOFF},
             before=self.judge(before, decision_of(model, KNN)).scores,
             after=best.scores,
             calibration_error=error,
@@ -111,7 +112,7 @@ class _Study:
             alpha=settings.alpha,
             settings={
                 **settings.kernel.described(),
-                **{name: getattr(settings, name) for name in ("weighting", "tf", "lead", "cost")},
+                **{name: getattr(settings, name) for name in ("weighting", "lead", "cost")},
                 "features": len(svm.features.terms),
             },
             kept_defaults=settings == start,

@@ -15,7 +15,6 @@ from hvsm.query.svm import Kernel, Svm
 from hvsm.space.weights import WEIGHTINGS
 
 _COSTS = (0.3, 1.0, 3.0)
-_FREQUENCIES = ("log", "count", "binary")
 
 
 def train_on(fold: Fold, settings: SvmSettings) -> Svm:
@@ -54,7 +53,7 @@ class Machines:
 
         weightings = () if "weighting" in options else WEIGHTINGS
         best = self.trial(replace(start, kernel=Kernel()))
-        best = climb(best, attempt, lead=LEADS, weighting=weightings, tf=_FREQUENCIES, alpha=alphas)
+        best = climb(best, attempt, lead=LEADS, weighting=weightings, alpha=alphas)
         if start.kernel != best.choice.kernel:
             best = self.trial(replace(best.choice, kernel=start.kernel))
         return climb(best, attempt, cost=() if "cost" in options else _COSTS)

@@ -1,6 +1,6 @@
 """Chooses α, the term weights and the vote of `classify --method knn`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -117,20 +117,24 @@ class Neighbors:
 
 
 def tune_votes(
-    neighbors: Neighbors, start: Trial[Settings], weighting: str | None, vote: str | None
+    neighbors: Neighbors, start: Trial[Settings], fixed: Mapping[str, Any], vote: str | None
 ) -> tuple[list[Trial[Settings]], list[dict[str, float]]]:
     """The best plain vote and the best ridge vote, and the α's that were worth trying."""
-    attempt, weightings = neighbors.attempt, [weighting] if weighting else WEIGHTINGS
-    plain = climb(start, attempt, weighting=weightings)
+
+    def tune(best: Trial[Settings], **steps: Any) -> Trial[Settings]:
+        free = {name: values for name, values in steps.items() if name not in fixed}
+        return climb(best, neighbors.attempt, **free)
+
+    plain = tune(start, weighting=WEIGHTINGS)
     alphas = neighbors.alphas(plain.choice)
-    settings = [{JOB: alpha} for alpha in alphas]
-    best = []
+    by_job, best = [{JOB: alpha} for alpha in alphas], []
     if vote != "ridge":
-        steps: Any = {"max_terms": (128,), "neighbors": (100, 10), "power": (1.0, 2.0, 8.0)}
-        best.append(climb(plain, attempt, alpha=settings, **steps))
+        plain = tune(plain, alpha=by_job, max_terms=(128,), neighbors=(100, 10))
+        best.append(tune(plain, power=(1.0, 2.0, 8.0)))
     if vote != "plain":
-        ridge = neighbors.trial(replace(start.choice, **RIDGE))
-        ridge = climb(ridge, attempt, lead=LEADS, weighting=weightings, alpha=settings)
-        ridge = climb(ridge, attempt, ridge=(0.1, 1.0, 3.0), neighbors=(100,))
-        best.append(climb(ridge, attempt, max_terms=[_MANY_TERMS] * neighbors.has_long_texts))
+        ridge = neighbors.trial(replace(start.choice, **RIDGE | dict(fixed)))
+        ridge = tune(ridge, lead=LEADS, weighting=WEIGHTINGS, alpha=by_job, ridge=(0.1, 1.0, 3.0))
+        best.append(
+            tune(ridge, neighbors=(100,), max_terms=[_MANY_TERMS] * neighbors.has_long_texts)
+        )
     return best, alphas

@@ -19,7 +19,7 @@ VOTES = ("plain", "ridge")
 MAX_DEGREE = 10
 _CHOICES = {"method": METHODS, "vote": VOTES, "weighting": WEIGHTINGS, "kernel": KERNELS}
 _RANGES = {"width": (0.05, 100.0), "cost": (0.001, 1000.0)}
-_OF_METHOD = {KNN: {"vote"}, SVM: {"kernel", "degree", "width", "cost", "features"}}
+_OF_METHOD = {KNN: {"vote", "max_terms"}, SVM: {"kernel", "degree", "width", "cost", "features"}}
 
 
 class FitOptions(TypedDict, total=False):
@@ -28,6 +28,7 @@ class FitOptions(TypedDict, total=False):
     method: str | None
     weighting: str | None
     vote: str | None
+    max_terms: int | None
     kernel: str | None
     degree: int | None
     width: float | None
@@ -70,8 +71,8 @@ def _value(name: str, value: Any) -> Any:
         return float(value)
     if name == "degree" and check_count(name, value) > MAX_DEGREE:
         raise InputError(f"degree may be at most {MAX_DEGREE}; it is {value!r:.40}.")
-    if name in ("degree", "features", "sample"):
-        return check_count(name, value, least=10 if name == "sample" else 1)
+    if name in ("degree", "features", "sample", "max_terms"):
+        return check_count(name, value, least={"sample": 10, "max_terms": 0}.get(name, 1))
     return value
 
 

@@ -26,7 +26,6 @@ _NEGLIGIBLE = 0.003
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SvmSettings:
     alpha: dict[str, float]
-    tf: str = "smart"
     weighting: str = "kl-idf"
     lead: float = 0.0
     cost: float = 1.0
@@ -53,7 +52,7 @@ def features_of(model: Model, block: Block, settings: SvmSettings) -> Features:
     alpha = np.array(model.scoring("classify", settings.alpha).alpha)
     terms = select_terms(block, alpha, settings.features)
     weights = alpha[dimension_of(terms.keys)] * model.weights_of(terms.keys, "classify")
-    return Features(terms, np.append(weights, 0).astype(np.float32), settings.tf, settings.lead)
+    return Features(terms, np.append(weights, 0).astype(np.float32), model.tf, settings.lead)
 
 
 def train(
