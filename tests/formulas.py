@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from copy import copy
 
 import Stemmer
 
@@ -9,6 +10,7 @@ STARTING_ALPHA = {
     "word": 1.0, "noun": 0.4, "adjective": 0.4, "phrase": 0.4,
     "verb": 0.2, "adverb": 0.1, "other": 0.1,
 }  # fmt: skip
+SEARCH_ALPHA = STARTING_ALPHA | {"noun": 0.6, "phrase": 0.6}
 _stem = Stemmer.Stemmer("english").stemWord
 
 
@@ -93,7 +95,11 @@ class Corpus:
             if self.dot(query, vector)
         }
 
-    def search(self, text, slope=0.5):
+    def search(self, text, slope=0.6):
+        if self.alpha is STARTING_ALPHA:
+            searcher = copy(self)
+            searcher.alpha = SEARCH_ALPHA
+            return searcher.search(text, slope)
         query = {term: value * self.idf(term) for term, value in self.vector(text).items()}
         squares = {id_: self.dot(vector, vector) for id_, vector in self.vectors.items()}
         pivot = math.sqrt(sum(squares.values()) / len(squares))

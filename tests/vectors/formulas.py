@@ -49,10 +49,10 @@ class DenseCorpus(Corpus):
             if self.dot(query, vector) > 0
         }
 
-    def search(self, text, slope=0.5):
+    def search(self, text, slope=0.6):
         return self.search_for(self.vector(text), slope)
 
-    def search_for(self, frequencies, slope=0.5):
+    def search_for(self, frequencies, slope=0.6):
         query = self.extended(frequencies, self.idf)
         # The pivot counts a dense dimension at its twin's length, even where it is empty.
         shares = {name: self.share((name, "")) for name, _ in self.holders}

@@ -13,7 +13,7 @@ from hvsm.analysis import Analysis, Analyzer
 from hvsm.arrays import Array, Keys
 from hvsm.bundle import Bundle
 from hvsm.errors import InputError
-from hvsm.model.settings import DENSE_SUFFIX, JOBS, Settings, starting_alpha
+from hvsm.model.settings import DENSE_SUFFIX, JOBS, SEARCH_ALPHA, Settings, starting_alpha
 from hvsm.space.alpha import Alpha, resolve_alpha
 from hvsm.space.counts import Block, TermMatrix
 from hvsm.space.dense import StemVectors, embed
@@ -170,8 +170,9 @@ class Model:
         return np.concatenate([norms, lengths], axis=1)
 
     def alpha(self, job: str) -> dict[str, float]:
+        own = SEARCH_ALPHA if job == "search" else {}
         return self.settings.alpha.get(job) or {
-            name: starting_alpha(name) for name in self.dimensions
+            name: own.get(name, starting_alpha(name)) for name in self.dimensions
         }
 
     def scoring(self, job: str, alpha: Alpha | None = None, measure: str = "cosine") -> Scoring:

@@ -18,6 +18,8 @@ _STARTING_ALPHA = {
     "word_vector": 0.3,
     "noun_vector": 0.2,
 }
+# With the slope, chosen by benchmarks/search_settings.py.
+SEARCH_ALPHA = {"noun": 0.6, "phrase": 0.6}
 
 
 def starting_alpha(dimension: str) -> float:
@@ -30,7 +32,7 @@ class Settings:
     # α by job and dimension; a job that is not here has the starting weights.
     alpha: dict[str, dict[str, float]] = field(default_factory=dict)
     # How far search normalises by length: at 1 it ranks as the hyper-cosine does.
-    slope: float = 0.5
+    slope: float = 0.6
     # The term weights of classify: one of space.weights.WEIGHTINGS.
     weighting: str = "kl"
     # classify keeps this many of a query's heaviest terms; 0 keeps all.
