@@ -6,6 +6,8 @@ import io
 import ir_measures
 import pytest
 
+from tests.samples import ARTICLES_PATH
+
 QUERIES = "id,text\nq1,wheat harvest\nq2,\nq3,the striker scored\n"
 TEXTS = {"q1": "wheat harvest", "q2": "", "q3": "the striker scored"}
 
@@ -113,3 +115,12 @@ def test_analyze_needs_no_index_and_counts_characters(cli, tmp_path):
     assert [(row["text"], int(row["start"]), row["dimension"]) for row in rows] == tokens
     assert "2   The     other  stop word" in cli("analyze", text).out
     assert not list(tmp_path.iterdir())
+
+
+def test_a_server_shows_one_request_for_each_query(cli, server_location):
+    cli("index", ARTICLES_PATH, "-i", server_location)
+    for job in ("search", "similar", "classify"):
+        arguments = (job, "--queries", "-", "--show-request", "-i", server_location)
+        output = cli(*arguments, stdin="wheat\nbank\n")
+        assert ["query" in body for body in output.records] == [True, True]
+        assert output.err.count("POST /") == 2

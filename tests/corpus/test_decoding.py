@@ -45,7 +45,7 @@ def test_short_files(write, text, encoding):
 def test_a_legacy_encoding_is_detected_and_the_guess_is_shown(write, caplog, text, encoding):
     assert text_of(write("a.txt", text.encode(encoding))) == text
     (message,) = caplog.messages
-    assert all(part in message for part in ("a.txt is not UTF-8", text[:4], "--encoding"))
+    assert all(part in message for part in ("a.txt is not UTF-8", text.split()[0], "--encoding"))
 
 
 @pytest.mark.parametrize("ascii_bytes", [(1 << 20) - 1, 3 << 20])

@@ -1,6 +1,7 @@
 """search, similar and classify."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -20,7 +21,9 @@ from hvsm.cli.options import (
 from hvsm.cli.records import json_line
 from hvsm.cli.results import ClassificationPrinter, HitPrinter
 from hvsm.cli.terminal import note, warn
+from hvsm.document import Document
 from hvsm.index import SearchOptions, SimilarOptions
+from hvsm.query.hits import Hit
 from hvsm.space.measures import DISTANCES
 
 if TYPE_CHECKING:
@@ -62,13 +65,11 @@ def search(
         format, is_batch=text is None, is_distance=False, offset=offset, snippets=snippets
     )
     with target.open() as index:
-        for batch in reading.batches(text, queries):
-            texts = [query.text for query in batch]
-            if show_request:
-                _show_requests(texts, lambda one: index.request("search", one, k, **options))
-                continue
-            for query, hits in zip(batch, index.search_batch(texts, k, **options), strict=True):
-                show(query.id, hits)
+        batches = reading.batches(text, queries)
+        if show_request:
+            _show_requests(index.request("search", q.text, k, **options) for q in chain(*batches))
+        else:
+            _show_hits(batches, lambda texts: index.search_batch(texts, k, **options), show)
 
 
 def similar(
@@ -102,17 +103,15 @@ def similar(
     with target.open() as index:
         if id is not None:
             if show_request:
-                _show_requests([id], lambda one: index.request("similar", k=k, id=one, **options))
+                _show_requests([index.request("similar", k=k, id=id, **options)])
             else:
                 show(id, index.similar(id=id, k=k, **options))
             return
-        for batch in reading.batches(text, queries):
-            texts = [query.text for query in batch]
-            if show_request:
-                _show_requests(texts, lambda one: index.request("similar", one, k, **options))
-                continue
-            for query, hits in zip(batch, index.similar_batch(texts, k, **options), strict=True):
-                show(query.id, hits)
+        batches = reading.batches(text, queries)
+        if show_request:
+            _show_requests(index.request("similar", q.text, k, **options) for q in chain(*batches))
+        else:
+            _show_hits(batches, lambda texts: index.similar_batch(texts, k, **options), show)
 
 
 def classify(
@@ -137,20 +136,30 @@ def classify(
     show = ClassificationPrinter(format, is_batch=text is None, explain=scope.explain)
     options = scope.keywords
     with target.open() as index:
-        for batch in reading.batches(text, queries):
+        batches = reading.batches(text, queries)
+        if show_request:
+            _show_requests(index.request("classify", q.text, k, **options) for q in chain(*batches))
+            return
+        for batch in batches:
             texts = [query.text for query in batch]
-            if show_request:
-                _show_requests(texts, lambda one: index.request("classify", one, k, **options))
-                continue
             results = index.classify_batch(
                 texts, k, **options, method=method and method.lower(), min_confidence=min_confidence
             )
             show([query.id for query in batch], results)
 
 
-def _show_requests(queries: list[str], request_for: Callable[[str], "ServerRequest"]) -> None:
-    for query in queries:
-        request = request_for(query)
+def _show_hits(
+    batches: Iterable[list[Document]],
+    find: Callable[[list[str]], list[list[Hit]]],
+    show: HitPrinter,
+) -> None:
+    for batch in batches:
+        for query, hits in zip(batch, find([query.text for query in batch]), strict=True):
+            show(query.id, hits)
+
+
+def _show_requests(requests: Iterable["ServerRequest"]) -> None:
+    for request in requests:
         note(f"POST /{request.index}/_search")
         if request.note:
             warn(request.note)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypedDict, Unpack
 
 from hvsm.corpus.columns import Columns, NoTextColumnError
 from hvsm.corpus.folders import beir_file, readable_files
@@ -20,87 +21,55 @@ from hvsm.document import Document
 from hvsm.errors import InputError, MissingDependencyError
 
 
-def read_documents(
-    source: str | Path,
-    *,
-    id_column: str | None = None,
-    text_columns: Sequence[str] = (),
-    label_column: str | None = None,
-    label_separator: str | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    on_skip: Callable[[Skipped], None] | None = None,
-) -> Iterator[Document]:
+class RowOptions(TypedDict, total=False):
+    id_column: str | None
+    text_columns: Sequence[str]
+    label_column: str | None
+    label_separator: str | None
+    skip_bad_rows: bool
+    on_skip: Callable[[Skipped], None] | None
+
+
+class FileOptions(RowOptions, total=False):
+    input_format: str | None
+    encoding: str | None
+
+
+def read_documents(source: str | Path, **options: Unpack[FileOptions]) -> Iterator[Document]:
     """Streams the documents of a file, a folder, or stdin (`-`).
 
     Columns that are not named here are found by their usual names; the rest become metadata. A
     broken row raises InputError unless `skip_bad_rows` is set. Whatever is passed over goes to
     `on_skip`, or without it is warned of.
     """
-    reading = Reading(
-        columns=_columns(id_column, text_columns, label_column),
-        label_separator=label_separator,
-        input_format=input_format,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        on_skip=on_skip,
-    )
-    return _read(source, reading)
+    return _read(source, _reading(False, **options))
 
 
-def read_queries(
-    source: str | Path,
-    *,
-    id_column: str | None = None,
-    text_columns: Sequence[str] = (),
-    label_column: str | None = None,
-    label_separator: str | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    on_skip: Callable[[Skipped], None] | None = None,
-) -> Iterator[Document]:
+def read_queries(source: str | Path, **options: Unpack[FileOptions]) -> Iterator[Document]:
     """Like `read_documents`, but a row without an id gets its number, counted from 1.
 
     Rows with an empty text are kept, and a text file holds one query a line.
     """
-    reading = Reading(
-        columns=_columns(id_column, text_columns, label_column, for_queries=True),
-        label_separator=label_separator,
-        input_format=input_format,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        on_skip=on_skip,
-    )
-    return _read(source, reading)
+    return _read(source, _reading(True, **options))
 
 
 def documents_from_records(
-    records: Iterable[Record],
-    *,
+    records: Iterable[Record], **options: Unpack[RowOptions]
+) -> Iterator[Document]:
+    """Turns (origin, row) pairs into documents by the rules of `read_documents`."""
+    return to_documents(records, _reading(False, **options))
+
+
+def _reading(
+    for_queries: bool,
     id_column: str | None = None,
     text_columns: Sequence[str] = (),
     label_column: str | None = None,
-    label_separator: str | None = None,
-    skip_bad_rows: bool = False,
-    on_skip: Callable[[Skipped], None] | None = None,
-) -> Iterator[Document]:
-    """Turns (origin, row) pairs into documents by the rules of `read_documents`."""
-    reading = Reading(
-        columns=_columns(id_column, text_columns, label_column),
-        label_separator=label_separator,
-        skip_bad_rows=skip_bad_rows,
-        on_skip=on_skip,
-    )
-    return to_documents(records, reading)
-
-
-def _columns(
-    id_: str | None, texts: Sequence[str], label: str | None, *, for_queries: bool = False
-) -> Columns:
-    texts = (texts,) if isinstance(texts, str) else tuple(texts)
-    return Columns(id=id_, texts=texts, label=label, for_queries=for_queries)
+    **others: Any,
+) -> Reading:
+    texts = (text_columns,) if isinstance(text_columns, str) else tuple(text_columns)
+    columns = Columns(id=id_column, texts=texts, label=label_column, for_queries=for_queries)
+    return Reading(columns=columns, **others)
 
 
 def _read(source: str | Path, reading: Reading) -> Iterator[Document]:
