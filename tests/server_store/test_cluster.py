@@ -42,6 +42,11 @@ def test_the_command_line_from_index_to_drop(server, server_location, hvsm, inde
     assert [hit["_id"] for hit in sent] == [hit["id"] for hit in hits]
     assert [hit["_score"] for hit in sent] == pytest.approx([hit["score"] for hit in hits])
 
+    assert "farming" in hvsm("classify", "The wheat harvest was late.").stdout
+    assert "farming" in hvsm("similar", "--id", "farming-1", "--explain").stdout
+    assert run("delete", "farming-1")["deleted"] == 1
+    assert len(hvsm("export").stdout.splitlines()) == len(ARTICLES) - 1
+
     terms = json.loads(hvsm("info", "--mapping", "--check").stdout)["properties"]["terms"]
     kind = "sparse_vector" if server.engine == "elasticsearch" else "rank_features"
     assert terms["properties"]["noun"] == {"type": kind}

@@ -123,10 +123,13 @@ def test_the_documented_privileges_suffice(secured, server_location):
         writer.add([Document(id="x", text="oats", labels="farming", metadata={"new": 1})])
         writer.delete(["x"])
         writer.rebuild()
+        writer.fit(method="knn")
         with Index.open(server_location, **login(READER)) as reader:
             assert reader.search("wheat", where="year>2000")
             assert reader.similar(id=ARTICLES[0].id, explain=True)
             assert reader.classify("wheat").neighbors[0].text
+            assert reader.keywords(id=ARTICLES[0].id)
+            assert reader.evaluate(folds=2)
             assert reader.info(check=True, mapping=True)["documents"] == len(list(reader.export()))
             with pytest.raises(StorageError, match="Grant the privileges"):
                 reader.delete([ARTICLES[0].id])

@@ -32,7 +32,8 @@ _SHIFTS = np.arange(58, 0, -6, dtype=np.uint64).clip(6)
 def features(keys: Keys) -> Array:
     """Ten safe characters for each term's stem, so that no user's text becomes a field name."""
     digits = _DIGITS[(keys[:, None] >> _SHIFTS) & np.uint64(63)]
-    return digits.view(f"U{len(_SHIFTS)}").ravel()
+    names: Array = digits.view(f"U{len(_SHIFTS)}").ravel()
+    return names
 
 
 def norm_name(norm: Norm) -> str:

@@ -61,7 +61,7 @@ class Spool:
             "ids": [document.id for document in batch.documents],
             "labels": [document.labels for document in batch.documents],
         }
-        arrays = {
+        arrays: dict[str, Array] = {
             "records": np.frombuffer(b"".join(batch.records), np.uint8),
             "record_bounds": bounds_of(list(map(len, batch.records))),
             "bounds": batch.counts.bounds,
