@@ -26,7 +26,7 @@ def words(text):
     return " ".join(text.split())
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     """A text block straight after an example holds lines of its output."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

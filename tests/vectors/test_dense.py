@@ -6,7 +6,7 @@ import pytest
 from hvsm import Document
 from hvsm.errors import InputError
 from hvsm.query.expansion import FEEDBACK_TERMS
-from tests.formulas import STARTING_ALPHA
+from tests.formulas import SEARCH_ALPHA, STARTING_ALPHA
 from tests.samples import ARTICLES, assert_top, build, ids, numbered, tolerance
 from tests.vectors.formulas import DenseCorpus
 from tests.vectors.samples import topical_vectors, write
@@ -39,9 +39,10 @@ def formulas(index, alpha=None, tf="smart"):
 @pytest.mark.parametrize("alpha", [None, EVERY_DIMENSION, {"noun_vector": 1}])
 def test_search_similar_and_classify(tmp_path, vectors, alpha, tf):
     index = build(tmp_path / "index", DOCUMENTS, vectors=vectors, tf=tf)
-    plain = formulas(index, alpha, tf)
+    searching = formulas(index, alpha, tf)
+    plain = formulas(index, alpha or index.info()["alpha"]["similar"], tf)
     for query in QUERIES:
-        assert_top(index.search(query, k=8, alpha=alpha), plain.search(query), 8, 1e-3)
+        assert_top(index.search(query, k=8, alpha=alpha), searching.search(query), 8, 1e-3)
         for measure in ("cosine", "dot", "euclidean"):
             hits = index.similar(query, k=8, alpha=alpha, measure=measure)
             expected = plain.similar(query, measure)
@@ -114,7 +115,7 @@ def test_expansion_moves_the_dense_query_too(index, alpha):
 
 def test_expansion_without_vectors_learns_only_from_what_the_filter_allows(location):
     with build(location, DOCUMENTS) as index:
-        plain, within = DenseCorpus(index, DOCUMENTS, {}, STARTING_ALPHA), 4 * tolerance(index)
+        plain, within = DenseCorpus(index, DOCUMENTS, {}, SEARCH_ALPHA), 4 * tolerance(index)
         hits = index.search("wheat", k=5, expand=True)
         assert_top(hits, plain.expanded("wheat", FEEDBACK_TERMS), 5, within)
         assert set(ids(hits)) > set(ids(index.search("wheat")))
