@@ -75,6 +75,15 @@ def test_any_alpha_and_measure(pair, measure):
         assert_top(hits, expected, 99, WITHIN, smallest_first=measure == "euclidean")
 
 
+@pytest.mark.usefixtures("size")
+def test_a_dimension_that_the_model_does_not_weigh_can_be_searched(pair):
+    index, embedded = pair
+    options = {"alpha": "verb_vector=1", "measure": "dot"}
+    expected = scores(embedded.similar(QUERIES[1], 99, **options))
+    assert len(expected) > 5
+    assert_top(index.similar(QUERIES[1], 5, **options), expected, 5, WITHIN)
+
+
 def test_explanations_hold_the_dense_parts(pair):
     ours, theirs = (index.search(QUERIES[0], 1, explain=True)[0].explanation for index in pair)
     assert ours.dimensions == pytest.approx(theirs.dimensions, rel=1e-5)

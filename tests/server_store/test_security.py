@@ -5,7 +5,7 @@ from base64 import b64encode
 import pytest
 
 from hvsm import Document, Index
-from hvsm.errors import HvsmError, InputError, StorageError
+from hvsm.errors import InputError, StorageError
 from hvsm.stores import Connection, open_store
 from hvsm.stores.server import read_index
 from tests.samples import ARTICLES, build
@@ -104,7 +104,7 @@ def test_tls_is_verified_and_a_password_is_needed(secured, articles, anonymous, 
     login = {"username": secured.username, "password": secured.password}
     with pytest.raises(StorageError, match=r"CERTIFICATE_VERIFY_FAILED.*HVSM_CA_FILE"):
         Index.open(articles, **login)
-    with pytest.raises(HvsmError, match=r"ca_certs|CA file"):
+    with pytest.raises(InputError, match=r"CA file.*missing.pem"):
         Index.open(articles, **login, ca_file=tmp_path / "missing.pem")
     with pytest.raises(StorageError, match="asks for credentials"):
         Index.open(articles, ca_file=secured.ca_file)

@@ -1,6 +1,6 @@
 """The mappings of a generation of documents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from hvsm.filters import BOOLEAN, DATE, KEYWORD, NUMBER
@@ -28,9 +28,15 @@ SETTINGS = {
 
 
 def document_mapping(
-    engine: str, *, sparse: Sequence[str], dense: Sequence[str], width: int, scales: Sequence[str]
+    engine: str,
+    *,
+    sparse: Sequence[str],
+    dense: Sequence[str],
+    weighted: Container[str],
+    width: int,
+    scales: Sequence[str],
 ) -> Json:
-    """`sparse` and `dense` name the dimensions; `width` is that of a dense one."""
+    """`sparse` and `dense` name the dimensions; those `weighted` have an α above 0 in the model."""
     is_elasticsearch = engine == fields.ELASTICSEARCH
     norms = _each([*sparse, *dense], _FLOAT)
     derived: Json = {
@@ -49,7 +55,10 @@ def document_mapping(
         derived[fields.VECTORS] = _each(dense, _BYTES)
     if dense and is_elasticsearch:
         graph = {"type": "dense_vector", "dims": width, "similarity": "dot_product"}
-        derived[fields.NEIGHBORS] = _each(dense, graph)
+        # A graph is slow to build, and `knn` does without one by reading every vector.
+        flat = graph | {"index_options": {"type": "flat"}}
+        kinds = {name: graph if name in weighted else flat for name in dense}
+        derived[fields.NEIGHBORS] = {"properties": kinds}
     return {
         "dynamic": "strict",
         "dynamic_templates": [

@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from time import sleep
 from typing import Any
 
@@ -153,6 +154,9 @@ class Client:
                 logging.getLogger("hvsm").warning(
                     "Credentials go to %s unencrypted; use https.", address.server
                 )
+        ca_file = access.ca_file if address.scheme == "https" else None
+        if ca_file and not Path(ca_file).exists():
+            raise InputError(f"The CA file {ca_file} does not exist; check its path.")
         try:
             return Urllib3HttpNode(
                 NodeConfig(
@@ -162,7 +166,7 @@ class Client:
                     address.prefix,
                     headers=headers,
                     connections_per_node=_CONNECTIONS,
-                    ca_certs=access.ca_file if address.scheme == "https" else None,
+                    ca_certs=ca_file,
                 )
             )
         except (ValueError, OSError) as error:

@@ -32,6 +32,7 @@ def mapping_of(model: Model, engine: str) -> Json:
         engine,
         sparse=model.analysis.dimensions,
         dense=dense_dimensions(model),
+        weighted={name for job in JOBS for name, share in model.alpha(job).items() if share},
         width=dense_width(model),
         scales=_SCALES,
     )
