@@ -63,10 +63,11 @@ def ndcg(snapshot, queries, changes, slope):
     scoring = replace(model.scoring("search", model.alpha("similar") | changes), slope=slope)
     weighted = weigh(model, model.analyzer.count([text for text, _ in queries]), scoring)
     ranking = snapshot.rank(weighted, TOP, Selection(), Needs.IDS)
-    return np.mean([
-        gains[: end - first] @ np.isin(ranking.rows[first:end], list(good)) / sum(gains[: len(good)])
-        for (_, good), (first, end) in zip(queries, pairwise(ranking.bounds), strict=True)
-    ])  # fmt: skip
+    total = 0.0
+    for (_, good), (first, end) in zip(queries, pairwise(ranking.bounds), strict=True):
+        found = np.isin(ranking.rows[first:end], list(good))
+        total += gains[: end - first] @ found / gains[: len(good)].sum()
+    return total / len(queries)
 
 
 def main():

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, wraps
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _binding = threading.Lock()
+_changed: dict[str, int] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -31,7 +33,18 @@ def kernel(function: Function) -> Function:
         return dispatcher(*arguments)
 
     call.__dict__["uncompiled"] = function
+    # Numba's cache is kept by name, and would miss a change to a kernel that this one calls.
+    function.__qualname__ += f"_{_last_change(function):x}"
     return cast(Function, call)
+
+
+def _last_change(function: Callable[..., Any]) -> int:
+    """When the function's module, or one whose kernels it imports, was last written."""
+    if function.__module__ not in _changed:
+        used = [getattr(v, "__module__", "") for v in function.__globals__.values() if callable(v)]
+        own = Path(function.__code__.co_filename).stat().st_mtime_ns
+        _changed[function.__module__] = max([own, *(_changed.get(name, 0) for name in used)])
+    return _changed[function.__module__]
 
 
 def _bind(namespace: dict[str, Any]) -> None:

@@ -17,7 +17,8 @@ from hvsm.compiled import kernel
 from hvsm.model.queries import weigh_terms, weighing_of
 from hvsm.query.hits import Hit, hits_of
 from hvsm.space.terms import code_points
-from hvsm.stores.embedded.ranking import borrow_scratch, idle_scratch, rank_segment, unload_heaps
+from hvsm.stores.embedded.heaps import unload_heaps
+from hvsm.stores.embedded.ranking import borrow_scratch, idle_scratch, rank_segment
 from hvsm.stores.embedded.snapshot import EmbeddedSnapshot
 from hvsm.stores.protocol import Ranking, Selection, Snapshot, Table
 
@@ -33,7 +34,7 @@ def _search(
     text: Array,
     k: int,
     scratch: _Arguments,
-    lexicon: _Arguments,
+    lexicon: tuple[Array, Array],
     tagging: _Arguments,
     counting: _Arguments,
     curve: Floats,
@@ -44,6 +45,7 @@ def _search(
     heaps, heap_rows = np.zeros((1, k), np.uint64), np.empty((1, k), np.int64)
     lengths = np.empty(1, np.int64)
     lengths[0] = len(text)
+    # With no room for new types, it stops at the first unknown spelling.
     size, bounds, types, _, _, _ = tokenize(text, lengths, *lexicon, 0, 0)
     if size == 0:
         stems, classes = tag_tokens(bounds, types, *tagging)

@@ -124,7 +124,7 @@ def _number(keys: Keys, slots: Keys, room: int, scratch: Array, positions: Array
         slots[end], origins[end] = slots[slot], slot
         end += np.uint64(slots[end] != _FREE)
     for last in range(one, end):
-        key, origin, at = slots[last], origins[last], last
+        key, origin, at = slots[last], origins[last], np.uint64(last)
         while at > 0 and slots[at - one] > key:
             slots[at], origins[at] = slots[at - one], origins[at - one]
             at -= one

@@ -1,7 +1,6 @@
 """Exact top k: add up a query's postings in one segment, then offer the sums to a heap.
 
-A segment's sums fit the second-level cache. A heap entry packs the score's float32 bits above a
-hash of the id, so ties fall the same way whatever the order of insertion.
+A segment's sums fit the second-level cache.
 """
 
 from dataclasses import dataclass
@@ -15,83 +14,17 @@ from hvsm.model import Queries
 from hvsm.space.frequency import Frequency
 from hvsm.space.measures import Scoring
 from hvsm.space.terms import DIMENSION_MASK, STEM_MASK, bucket_of
+from hvsm.stores.embedded.heaps import BLOCK, least_score, offer, offer_all, unload_heaps
 from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS, Postings
 
 _SIMILARITY, _EUCLIDEAN, _CITYBLOCK = range(3)
 _MODES = {"euclidean": _EUCLIDEAN, "cityblock": _CITYBLOCK}
-_BLOCK = 64
 # Walking the postings again finds the sums sooner than a scan, if they are this much fewer.
 _SPARSE = 8
 _REMEMBERED_RANGES = 128
-_COARSENESS = 1 << 18  # In a float32's bits: about 3% of its value.
 _NO_DENSE = np.empty((0, 0), np.float32)
 # Zeroed sums, and room for ranges, which calls borrow: a new array would cost more than a query.
 idle_scratch: list[tuple[Array, Array]] = []
-
-
-@kernel
-def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: Any) -> None:
-    slot, one = np.uint64(0), np.uint64(1)
-    while slot + slot + one < np.uint64(size):
-        child = slot + slot + one
-        child += np.uint64(heap[min(child + one, np.uint64(size - 1))] < heap[child])
-        if heap[child] >= entry:
-            break
-        heap[slot], rows[slot], slot = heap[child], rows[child], child
-    heap[slot], rows[slot] = entry, row
-
-
-@kernel
-def _least(heap: Keys) -> Any:
-    """The score that a document must reach to enter."""
-    return max(np.uint32(heap[0] >> np.uint64(32)).view(np.float32), np.float32(1e-37))
-
-
-@kernel
-def _offer(heap: Keys, rows: Integers, score: Any, tie: Any, row: Any) -> Any:
-    bits = np.float32(score).view(np.uint32)
-    entry = (np.uint64(bits) << np.uint64(32)) | tie
-    if entry > heap[0]:
-        _replace_top(heap, rows, len(heap), entry, row)
-    return _least(heap)
-
-
-@kernel
-def _scan(
-    sums: Array,
-    scales: Array,
-    ties: Array,
-    first_row: int,
-    heap: Keys,
-    rows: Integers,
-    peaks: Array,
-) -> None:
-    """Offer every sum that may enter, and zero them all. Scores order as their bits do."""
-    width, blocks, highest = np.uint64(_BLOCK), len(scales) // _BLOCK, np.int32(0)
-    for block in range(np.uint64(blocks)):
-        peak = np.int32(0)
-        for lane in range(width):
-            at = block * width + lane
-            peak = max(peak, np.float32(sums[at] * scales[at]).view(np.int32))
-        peaks[block], highest = peak, max(highest, peak)
-    # If k blocks reach a score, nothing below it can enter. Bisection finds such a score.
-    floor, ceiling = np.int64(np.float32(_least(heap)).view(np.int32)), np.int64(highest)
-    while ceiling - floor > _COARSENESS:
-        middle, reaching = np.int32((floor + ceiling) >> 1), np.int32(0)
-        for block in range(np.uint64(blocks)):
-            reaching = np.int32(reaching + np.int32(peaks[block] >= middle))
-        floor, ceiling = (middle, ceiling) if reaching >= len(heap) else (floor, middle)
-    least = np.int32(floor).view(np.float32)
-    for block in range(np.uint64(blocks)):
-        if peaks[block] >= floor:
-            for at in range(block * width, block * width + width):
-                score = sums[at] * scales[at]
-                if score >= least:
-                    least = max(
-                        least, _offer(heap, rows, score, ties[at], first_row + np.int64(at))
-                    )
-    for at in range(np.uint64(len(scales))):
-        sums[at] = 0
 
 
 @kernel
@@ -117,7 +50,7 @@ def rank_segment(
     documents: Array,
 ) -> None:
     scales, sizes, frequency_scales = documents[0], documents[1], documents[2]
-    peaks = np.empty(len(scales) // _BLOCK, np.int32)
+    peaks = np.empty(len(scales) // BLOCK, np.int32)
     zero, one, two = np.uint64(0), np.uint64(1), np.uint64(2)
     shift, low = np.uint64(ROW_BITS), np.uint64(MAX_ROWS - 1)
     last_term, last_posting = np.uint64(len(terms) - 1), np.uint64(len(postings) - 1)
@@ -130,8 +63,8 @@ def rank_segment(
         # Reading ahead, with no branch, lets the terms' cache misses overlap.
         ahead = zero
         for at in range(np.uint64(entry), np.uint64(end if len(terms) else entry)):
-            term = min(np.uint64(buckets[bucket_of(keys[at], len(buckets) - 1)]), last_term)
-            ahead += terms[term] + postings[min(np.uint64(starts[two * term]), last_posting)]
+            near = min(np.uint64(buckets[bucket_of(keys[at], len(buckets) - 1)]), last_term)
+            ahead += terms[near] + postings[min(np.uint64(starts[two * near]), last_posting)]
         ranges[0, 0] = ahead
         while entry < end:
             key, boost, cap = keys[entry], boosts[entry], frequencies[entry]
@@ -173,32 +106,15 @@ def rank_segment(
                 sums[row] = 1.0 / (gap + 1e-6 * size) if sums[row] > 0 else 0.0
         heap, rows = heaps[query], heap_rows[query]
         if touched * _SPARSE < len(scales) and walked <= _REMEMBERED_RANGES and len(dense) == 0:
-            least = _least(heap)
+            least = least_score(heap)
             for slot in range(walked):
                 for at in range(np.uint64(ranges[slot, 0]), np.uint64(ranges[slot, 1])):
                     row = postings[at] >> shift
                     score, sums[row] = sums[row] * scales[row], 0
                     if score >= least:
-                        least = _offer(heap, rows, score, ties[row], np.int64(first_row + row))
+                        least = offer(heap, rows, score, ties[row], np.int64(first_row + row))
         else:
-            _scan(sums, scales, ties, first_row, heap, rows, peaks)
-
-
-@kernel
-def unload_heaps(heaps: Keys, heap_rows: Integers) -> tuple[Integers, Integers, Floats]:
-    bounds = np.empty(len(heaps) + 1, np.int64)
-    rows, scores = np.empty(heaps.size, np.int64), np.empty(heaps.size)
-    end = bounds[0] = 0
-    for query in range(len(heaps)):
-        heap, own_rows, first = heaps[query], heap_rows[query], end
-        for entry in heap:
-            end += entry > 0
-        for size in range(len(heap) - 1, -1, -1):
-            if heap[0] > 0:
-                rows[first + size], scores[first + size] = own_rows[0], _least(heap)
-            _replace_top(heap, own_rows, size, heap[size], own_rows[size])
-        bounds[query + 1] = end
-    return bounds, rows[:end], scores[:end]
+            offer_all(sums, scales, ties, first_row, heap, rows, peaks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,7 +141,7 @@ class Target:
     ) -> "Target":
         """`norms` are the scoring's own, by dimension and row; `ties` are uint32."""
         rows, sizes = len(allowed), scoring.sizes(norms)
-        documents = np.zeros((3, -(-rows // _BLOCK) * _BLOCK), np.float32)
+        documents = np.zeros((3, -(-rows // BLOCK) * BLOCK), np.float32)
         scales = 1.0 if scoring.is_distance else scoring.document_scales(sizes) * frequency_scales
         documents[0, :rows] = scales * allowed
         documents[1, :rows], documents[2, :rows] = sizes, frequency_scales
