@@ -37,11 +37,13 @@ class Trial(Generic[Choice]):
         return cls(choice, ballot, logistic(margins / (_SOFTNESS * np.abs(margins).mean() or 1)))
 
     def beats(self, other: "Trial[Choice]") -> bool:
-        """Merits alone would favour a vote that is bolder but no more often right."""
-        if np.count_nonzero(self.merits > 0.5) < np.count_nonzero(other.merits > 0.5):
-            return False
-        gains = self.merits - other.merits
-        return bool(gains.mean() > _PROOF * gains.std() / np.sqrt(len(gains)) + 1e-6)
+        """Merits alone would favour a vote that is bolder but less often right."""
+        losses = (other.merits > 0.5).astype(np.float64) - (self.merits > 0.5)
+        return _is_proven(self.merits - other.merits) and not _is_proven(losses)
+
+
+def _is_proven(gains: Floats) -> bool:
+    return bool(gains.mean() > _PROOF * gains.std() / np.sqrt(len(gains)) + 1e-6)
 
 
 def climb(
