@@ -18,6 +18,7 @@ from benchmarks.corpora import load, parser, texts
 from benchmarks.timing import seconds
 from hvsm import Index, indexer
 from hvsm.compiled import on_all_cores
+from hvsm.errors import InputError
 from hvsm.indexer.creation import starting_model
 from hvsm.progress import silent
 from hvsm.stores import Connection, open_store
@@ -188,9 +189,12 @@ def dense(arguments):
         race({"search": index.search_batch}, queries, arguments)
         snapshot.DENSE_SCAN_VALUES = 0  # as on an index too large to scan
         for alpha in (None, "word=1,word_vector=3"):
-            pairs = zip(
-                *(i.search_batch(queries, alpha=alpha) for i in (index, exact)), strict=True
-            )
+            try:
+                ours = index.search_batch(queries, alpha=alpha)
+            except InputError as error:  # Elastic's test build has no Painless.
+                print(f"  recall, alpha {alpha}: {error}")
+                continue
+            pairs = zip(ours, exact.search_batch(queries, alpha=alpha), strict=True)
             found = sum(len({h.id for h in one} & {h.id for h in other}) for one, other in pairs)
             print(f"  recall, alpha {alpha or 'default':22}{found / (10 * len(queries)):8.1%}")
         race({"search, by candidates": index.search_batch}, queries, arguments)
