@@ -87,13 +87,14 @@ def scored(test: list[Document], given) -> str:
     return " / ".join(f"{100 * value:.1f}" for value in both)
 
 
-def tfidf() -> TfidfVectorizer:
-    return TfidfVectorizer(sublinear_tf=True, stop_words="english", dtype=np.float32)
+def tfidf(stop_words: str = "default") -> TfidfVectorizer:
+    stops = None if stop_words == "none" else "english"
+    return TfidfVectorizer(sublinear_tf=True, stop_words=stops, dtype=np.float32)
 
 
-def linear_svc(train: list[Document]):
+def linear_svc(train: list[Document], stop_words: str = "default"):
     """Trains the peer, and returns what labels texts with it."""
-    words, labels = tfidf(), [document.labels for document in train]
+    words, labels = tfidf(stop_words), [document.labels for document in train]
     vectors = words.fit_transform(texts(train))
     if all(len(own) == 1 for own in labels):
         peer = LinearSVC(random_state=0).fit(vectors, [own[0] for own in labels])
@@ -108,7 +109,7 @@ def accuracy(names, data: Path, nltk: Path | None, scratch: str, **options) -> N
     for name in names:
         train, test = corpus_of(name, data, nltk)
         index = indexed(train, scratch, **options)
-        cells = [scored(test, linear_svc(train)(texts(test)))]
+        cells = [scored(test, linear_svc(train, options["stop_words"])(texts(test)))]
         cells.append(scored(test, [one.labels for one in index.classify_batch(texts(test))]))
         report, errors = index.fit(), []
         for method in ("knn", "svm"):
