@@ -99,7 +99,7 @@ class Decision:
     def confidence(self, ballot: Ballot) -> Floats:
         """The chance that the labels given are exactly right; uncalibrated, the best share."""
         if not self.calibration:
-            return ballot.shares.max(axis=1)
+            return np.asarray(ballot.shares.max(axis=1))
         chances = logistic(self.evidence(ballot) @ self.calibration)
         return np.where(ballot.shares.any(axis=1), chances, 0.0)
 
