@@ -39,7 +39,18 @@ class Hvsm:
         return self._index.classify_batch(texts)
 
 
-class Bm25s:
+class _Ranker:
+    def search(self, texts):
+        return self._top(texts, TOP)
+
+    def search_one(self, text):
+        return self._top([text], TOP, threads=1)
+
+    def neighbors(self, texts):
+        return self._top(texts, NEIGHBORS)
+
+
+class Bm25s(_Ranker):
     name = "bm25s"
 
     def index(self, rows, folder: Path):
@@ -57,15 +68,6 @@ class Bm25s:
     def _top(self, texts, k, threads=CORES):
         tokens = self._tokenizer.tokenize(texts, update_vocab=False, show_progress=False)
         return self._model.retrieve(tokens, k=k, n_threads=threads, show_progress=False)
-
-    def search(self, texts):
-        return self._top(texts, TOP)
-
-    def search_one(self, text):
-        return self._top([text], TOP, threads=1)
-
-    def neighbors(self, texts):
-        return self._top(texts, NEIGHBORS)
 
 
 class Tantivy:
@@ -107,7 +109,7 @@ class Tantivy:
         return self.search(texts, NEIGHBORS)
 
 
-class Pisa:
+class Pisa(_Ranker):
     """Quantised scores, and whichever algorithm is fastest on the warm-up queries."""
 
     name = "PISA"
@@ -131,15 +133,6 @@ class Pisa:
             times = [min(seconds(rival.transform, queries) for _ in range(2)) for rival in rivals]
             self._retrievers[k, threads] = rivals[times.index(min(times))]
         return self._retrievers[k, threads].transform(queries)
-
-    def search(self, texts):
-        return self._top(texts, TOP)
-
-    def search_one(self, text):
-        return self._top([text], TOP, threads=1)
-
-    def neighbors(self, texts):
-        return self._top(texts, NEIGHBORS)
 
 
 class _TfIdf:

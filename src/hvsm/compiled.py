@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, wraps
 from itertools import chain, islice
 from pathlib import Path
@@ -93,22 +93,41 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, since a new thread often starts on its parent's core. A forked child gets its own."""
+    return ThreadPoolExecutor(threads, "hvsm")
+
+
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on a thread per core, in order, reading only a few items ahead."""
-    items = iter(items)
+    """`map` in order, reading only a few items ahead. The calling thread is one of the workers."""
+    items, cores = iter(items), core_count()
     first = list(islice(items, 2))
-    workers = core_count()
-    if len(first) < 2 or workers == 1:
+    if len(first) < 2 or cores == 1:
         yield from map(work, chain(first, items))
         return
-    pool = ThreadPoolExecutor(workers)
-    running: deque[Future[Result]] = deque()
+    pool = _pool(cores - 1, os.getpid())
+    ahead: deque[tuple[Item, Future[Result]]] = deque()
+
+    def next_result() -> Result:
+        for place in range(len(ahead)):
+            item, future = ahead[place]
+            if ahead[0][1].done():
+                break
+            if future.cancel():
+                own: Future[Result] = Future()
+                own.set_result(work(item))
+                ahead[place] = item, own
+        result = ahead[0][1].result()
+        ahead.popleft()
+        return result
+
     try:
         for item in chain(first, items):
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+            ahead.append((item, pool.submit(work, item)))
+            if len(ahead) > 2 * cores:
+                yield next_result()
+        while ahead:
+            yield next_result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for _, future in ahead if not future.cancel()])

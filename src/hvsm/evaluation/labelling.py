@@ -12,6 +12,7 @@ from hvsm.evaluation.baseline import flat_index
 from hvsm.evaluation.excerpts import NEIGHBORS
 from hvsm.evaluation.scratch import Counted, scratch_index
 from hvsm.learning import fit
+from hvsm.learning.options import OF_METHOD
 from hvsm.model import Model, Settings
 from hvsm.model.model import VECTORS
 from hvsm.progress import Progress
@@ -21,7 +22,6 @@ from hvsm.space.alpha import Alpha
 from hvsm.stores.protocol import Snapshot, Store
 
 _BATCH_QUERIES = 128
-_SVM_OPTIONS = ("kernel", "degree", "width", "cost", "features")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,7 @@ class Voting:
         with flat_index(model, training) as store:
             if self.method == SVM:
                 given = self._fit_options(model)
-                same = {name: given.get(name) for name in (*_SVM_OPTIONS, "sample")}
+                same = {name: given.get(name) for name in (*OF_METHOD[SVM], "sample")}
                 _refit(store, progress, same | {"method": SVM, "weighting": "idf"})
             plain = Voting(self.k, method=self.method)
             return store.read(lambda now: plain.answers(now, tests, progress))
@@ -121,7 +121,7 @@ class Voting:
         options = model.settings.fit_options or {}
         if self.method == SVM:
             return options
-        return options | dict.fromkeys(_SVM_OPTIONS) | {"method": KNN}
+        return options | dict.fromkeys(OF_METHOD[SVM]) | {"method": KNN}
 
 
 def _refit(store: Store, progress: Progress, options: dict[str, Any]) -> None:

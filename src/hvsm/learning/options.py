@@ -19,7 +19,7 @@ VOTES = ("plain", "ridge")
 MAX_DEGREE = 10
 _CHOICES = {"method": METHODS, "vote": VOTES, "weighting": WEIGHTINGS, "kernel": KERNELS}
 _RANGES = {"width": (0.05, 100.0), "cost": (0.001, 1000.0)}
-_OF_METHOD = {KNN: {"vote", "max_terms"}, SVM: {"kernel", "degree", "width", "cost", "features"}}
+OF_METHOD = {KNN: {"vote", "max_terms"}, SVM: {"kernel", "degree", "width", "cost", "features"}}
 
 
 class FitOptions(TypedDict, total=False):
@@ -52,7 +52,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{min(misfits)} is for classification; leave it out with qrels.")
     for name, value in given.items():
         given[name] = _value(name, value)
-    for method, own in _OF_METHOD.items():
+    for method, own in OF_METHOD.items():
         if given.get("method", method) != method and (misfits := given.keys() & own):
             raise InputError(f"{min(misfits)} is for the method {method}; leave one of them out.")
     for name, kernel in OWNERS.items():
@@ -81,7 +81,7 @@ def recorded(earlier: Mapping[str, Any] | None, given: Mapping[str, Any]) -> dic
     method = given.get("method")
     if earlier is None or method is None or earlier.get("method") == method:
         return dict(given)
-    kept = {name: value for name, value in earlier.items() if name not in _OF_METHOD[method]}
+    kept = {name: value for name, value in earlier.items() if name not in OF_METHOD[method]}
     return {name: value for name, value in (kept | dict(given)).items() if name != "method"}
 
 

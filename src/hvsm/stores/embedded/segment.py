@@ -78,9 +78,8 @@ class Segment:
         return int(self.bundle.meta["rows"])
 
     @cached_property
-    def ids(self) -> list[str]:
-        ids: list[str] = orjson.loads(self.bundle["ids"].data)
-        return ids
+    def ids(self) -> Array:
+        return np.array(orjson.loads(self.bundle["ids"].data), object)
 
     @cached_property
     def labels(self) -> list[tuple[str, ...]]:

@@ -143,6 +143,9 @@ class EmbeddedSnapshot:
 
     def ids(self, rows: Integers) -> list[str]:
         segments = self._segments
+        if len(segments) == 1:
+            ids: list[str] = segments[0].ids.take(rows).tolist()
+            return ids
         return [segments[row >> ROW_BITS].ids[row & _LOW] for row in rows.tolist()]
 
     def labels(self, rows: Integers) -> list[tuple[str, ...]]:
