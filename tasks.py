@@ -72,6 +72,8 @@ def demo():
 def test(pytest_arguments):
     install(".[dev]")
     run(PROGRAMS / "python", "-m", "tests.servers.spacy_models")
+    # The tests start hundreds of processes, which may be set to write no bytecode themselves.
+    run(PROGRAMS / "python", "-m", "compileall", "-q", "src")
     run(PROGRAMS / "python", "-m", "pytest", *pytest_arguments)
 
 

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import resource
 import shutil
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -92,6 +93,7 @@ def main() -> None:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 figures = process.submit(measure, name, work, options.jobs).result()
             results.setdefault(corpus, {})[name] = figures
+            print(corpus, name, figures, file=sys.stderr)
     for key, heading in (RATES | SIZES).items():
         print(table(heading, key, results))
     if options.chart:
