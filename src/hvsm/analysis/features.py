@@ -33,14 +33,6 @@ _FIRST_NON_LATIN = 0x370
 
 
 @kernel
-def _hash_span(salt: int, text: Array, start: int, end: int) -> Any:
-    state = absorb(HASH_SEED, salt)
-    for position in range(start, end):
-        state = absorb(state, text[position])
-    return scramble(state)
-
-
-@kernel
 def describe_types(lines: int, raw: Array, folded: Array, kinds: Array) -> tuple[Keys, Array]:
     """Each line's feature keys, the word's own first, and its class where spelling decides it."""
     features, fixed = np.empty((lines, TYPE_FEATURES), np.uint64), np.empty(lines, np.uint8)
@@ -56,12 +48,15 @@ def describe_types(lines: int, raw: Array, folded: Array, kinds: Array) -> tuple
         start = at
         while folded[at] != 10:
             at += 1
-        features[line, 0] = _hash_span(1, folded, start, at)
+        # Salt 1 marks the whole word, 2 to 6 its endings, and 7 and 8 its beginnings.
+        for salt in range(1, 9):
+            left = max(start, at - salt + 1) if 2 <= salt <= 6 else start
+            right = min(at, start + 2 * (salt - 6)) if salt > 6 else at
+            state = absorb(HASH_SEED, salt)
+            for position in range(left, right):
+                state = absorb(state, folded[position])
+            features[line, salt if salt > 1 else 0] = scramble(state)
         features[line, 1] = scramble(shape)
-        for length in range(1, 6):
-            features[line, 1 + length] = _hash_span(1 + length, folded, max(start, at - length), at)
-        features[line, 7] = _hash_span(7, folded, start, min(at, start + 2))
-        features[line, 8] = _hash_span(8, folded, start, min(at, start + 4))
         features[line, 9] = scramble(features[line, 1] + features[line, 3])
         is_contraction = at - start > 1 and folded[start] == 39
         if kind == SYLLABLE or (kind == LETTER and folded[start] >= _FIRST_NON_LATIN):
