@@ -45,7 +45,7 @@ class Stored:
     def live(self) -> Array:
         live = np.ones(len(self.segment), bool)
         if self.deleted is not None:
-            live[self.deleted["rows"]] = False
+            live[self.deleted[self.files.segment]] = False
         return live
 
     def selected(self, selection: Selection) -> Array:

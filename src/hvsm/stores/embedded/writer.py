@@ -102,6 +102,7 @@ class EmbeddedWriter:
                 entry.files = replace(entry.files, norms=None)
         if len(self._entries) > 1 or not all(entry.live.all() for entry in self._entries):
             self._merge(model, thorough=redo is Redo.EVERYTHING)
+        self._save_deletions()
         files = [self._finish(entry, model) for entry in self._entries]
         Manifest(model_file, files, self._documents, churn).write(self._folder)
 
@@ -182,10 +183,15 @@ class EmbeddedWriter:
             files = replace(files, norms=self._save("norms", {n.name: norms[n] for n in Norm}))
             for bundle in filter(None, (entry.segment.bundle, entry.dense)):
                 bundle.release()
-        if entry.has_new_deletions:
-            rows = np.flatnonzero(~entry.live).astype(np.uint16)
-            files = replace(files, deleted=self._save("deleted", {"rows": rows}))
         return files
+
+    def _save_deletions(self) -> None:
+        """One file serves all segments, so that scattered deletions cost one flush."""
+        if touched := [entry for entry in self._entries if entry.has_new_deletions]:
+            rows = {e.files.segment: np.flatnonzero(~e.live).astype(np.uint16) for e in touched}
+            name = self._save("deleted", rows)
+            for entry in touched:
+                entry.files = replace(entry.files, deleted=name)
 
     def _save(self, kind: str, arrays: Mapping[str, Array]) -> str:
         name = new_name(kind)
