@@ -26,7 +26,6 @@ from hvsm.space.terms import HASH_SEED, absorb, scramble
 WINDOW = 5
 TAGS = 16
 TYPE_FEATURES = 10
-PAIR_FEATURES = 3
 PAIR_ROWS = 1 << 17
 UNDECIDED = 255
 _FIRST_NON_LATIN = 0x370
