@@ -61,8 +61,9 @@ def classify(data: Path, scratch: Path) -> None:
         train, test = load(data, corpus, "train"), load(data, corpus, "test")
         ours = [result.label for result in built(train, scratch).classify_batch(texts(test))]
         tfidf = TfidfVectorizer(sublinear_tf=True, stop_words="english", dtype=np.float32)
-        peer = KNeighborsClassifier(metric="cosine", weights="distance")
-        peer = GridSearchCV(peer, {"n_neighbors": [1, 5, 10, 30, 60]}, cv=3)
+        votes = [lambda gaps, power=power: (1 - gaps) ** power for power in (1, 2, 4)]
+        grid = {"n_neighbors": [10, 30, 100], "weights": votes}
+        peer = GridSearchCV(KNeighborsClassifier(metric="cosine"), grid, cv=3, n_jobs=-1)
         peer.fit(tfidf.fit_transform(texts(train)), [document.labels[0] for document in train])
         theirs = peer.predict(tfidf.transform(texts(test)))
         for name, labels in (("hvsm", ours), ("TF-IDF + tuned kNN", theirs)):

@@ -61,7 +61,8 @@ class Bm25s(_Ranker):
         texts = [row["text"] for row in rows]
         tokens = self._tokenizer.tokenize(texts, return_as="tuple", show_progress=False)
         # Each instance compiles its own functions, so the warm one is kept.
-        self._model = getattr(self, "_model", None) or bm25s.BM25(backend="numba")
+        if not hasattr(self, "_model"):
+            self._model = bm25s.BM25(backend="numba", csc_backend="scipy")
         self._model.index(tokens, show_progress=False)
         self._model.save(folder, show_progress=False)
 
