@@ -12,18 +12,25 @@ from hvsm.space.terms import TermSet
 
 @dataclass(slots=True)
 class Counts:
-    """Row i has the terms `keys[bounds[i]:bounds[i + 1]]`, each once, in order of first use."""
+    """Row i has the terms `keys[bounds[i]:bounds[i + 1]]`, each once, in order of first use.
+
+    `texts` are what was counted, for encoders and servers; counts read from postings have none.
+    `words` are the distinct spellings of all rows, where the analyzer was asked for them.
+    """
 
     bounds: Integers
     keys: Keys
     counts: Array  # uint32
+    texts: Sequence[str] = ()
+    words: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     def take(self, rows: Integers) -> "Counts":
         bounds, entries = select_rows(self.bounds, rows)
-        return Counts(bounds, self.keys[entries], self.counts[entries])
+        texts = [self.texts[row] for row in rows.tolist()] if self.texts else ()
+        return Counts(bounds, self.keys[entries], self.counts[entries], texts, self.words)
 
     @classmethod
     def join(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -33,6 +40,8 @@ class Counts:
             bounds_of(np.concatenate([np.empty(0, np.int64), *(np.diff(p.bounds) for p in parts)])),
             np.concatenate([np.empty(0, np.uint64), *(part.keys for part in parts)]),
             np.concatenate([np.empty(0, np.uint32), *(part.counts for part in parts)]),
+            [text for part in parts for text in part.texts],
+            list(set().union(*(part.words for part in parts))),
         )
 
     def matrix(self) -> "TermMatrix":

@@ -1,5 +1,8 @@
-"""A term is a 64-bit key: a hash of its stem, with its dimension in the low six bits.
+"""A term is a 64-bit key.
 
+    a hash of the stem, 45 bits | 3 bits that are 0 | variant, 10 bits | dimension, 6 bits
+
+The variant tells the spellings of a stem apart in the dimension `exact`, and is 0 elsewhere.
 Keys need no shared vocabulary, so threads, segments and machines agree on them by construction.
 The hash functions are part of the index format.
 """
@@ -15,7 +18,10 @@ from hvsm.compiled import kernel
 
 MAX_DIMENSIONS = 64
 DIMENSION_MASK = np.uint64(MAX_DIMENSIONS - 1)
-STEM_MASK = ~DIMENSION_MASK
+VARIANT_SHIFT = np.uint64(6)
+VARIANTS = 1023  # They are numbered from 1.
+VARIANT_MASK = np.uint64(VARIANTS) << VARIANT_SHIFT
+STEM_MASK = ~np.uint64((1 << 19) - 1)
 HASH_SEED = np.uint64(0xCBF29CE484222325)
 _LINE_END = 10
 _FREE = ~np.uint64(0)
@@ -39,6 +45,12 @@ def scramble(state: Any) -> Any:
 @kernel
 def phrase_stem(first: Any, second: Any) -> Any:
     return scramble(first * np.uint64(0x9E3779B97F4A7C15) + (second >> np.uint64(6))) & STEM_MASK
+
+
+@kernel
+def variant_of(spelling: Any) -> Any:
+    """The variant's bits, in place, from the key that `stem_keys` gives for the spelling."""
+    return ((spelling >> np.uint64(32)) % np.uint64(VARIANTS) + np.uint64(1)) << VARIANT_SHIFT
 
 
 @kernel
