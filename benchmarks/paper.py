@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.corpora import load, parser, texts
 from hvsm.analysis import Analysis
+from hvsm.classification.classifier import classify
+from hvsm.classification.svm import Features, Kernel
 from hvsm.learning.memory import Memory
 from hvsm.learning.neighbors import RIDGE
 from hvsm.learning.training import SvmSettings, features_of, select_terms, train
 from hvsm.model import Model, Settings
 from hvsm.progress import silent
-from hvsm.query.classifying import classify
-from hvsm.query.svm import Features, Kernel
 from hvsm.space.alpha import PARTS_OF_SPEECH
 from hvsm.space.counts import Block
 from hvsm.space.terms import dimension_of

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hvsm.classification.classifier import Classification as Classification
     from hvsm.document import Document as Document
     from hvsm.errors import HvsmError as HvsmError
     from hvsm.index import Index as Index
     from hvsm.indexer import Changes as Changes
-    from hvsm.query.classifying import Classification as Classification
     from hvsm.query.hits import Hit as Hit
     from hvsm.sklearn import HyperKNeighborsClassifier as HyperKNeighborsClassifier
     from hvsm.sklearn import HyperVectorizer as HyperVectorizer
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Imported on first use: scikit-learn takes a second, and the command handles Ctrl-C before all.
 _MODULES = {
     "Changes": "indexer",
-    "Classification": "query.classifying",
+    "Classification": "classification.classifier",
     "Document": "document",
     "Hit": "query.hits",
     "HvsmError": "errors",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from hvsm import indexer
 from hvsm.analysis import Dimensions, StopWords, Token
+from hvsm.classification.classifier import Classification, classify
 from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.filters import Where
@@ -16,7 +17,6 @@ from hvsm.indexer.creation import starting_model
 from hvsm.model.model import VECTORS
 from hvsm.model.settings import JOBS
 from hvsm.progress import Progress, silent
-from hvsm.query.classifying import Classification, classify
 from hvsm.query.finding import finder, stored_query
 from hvsm.query.hits import Hit
 from hvsm.query.options import check_count, check_text, check_texts, select

@@ -9,10 +9,10 @@ from sklearn.metrics import mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
+from hvsm.classification.regression import regress
+from hvsm.classification.svm import Kernel, Rows
 from hvsm.learning import solvers
 from hvsm.learning.deciding import calibration_error
-from hvsm.query.regression import regress
-from hvsm.query.svm import Kernel, Rows
 from hvsm.space.weights import LabelCounts, divergence, emphasis, information_gain, rare_divergence
 
 

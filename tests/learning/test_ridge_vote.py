@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hvsm import Document
+from hvsm.classification import ridge
 from hvsm.errors import InputError
-from hvsm.query import ridge
 from hvsm.stores.protocol import Redo
 from tests.formulas import Corpus
 from tests.learning.corpora import topics

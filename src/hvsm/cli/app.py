@@ -9,12 +9,13 @@ from typing import Annotated, NoReturn
 from typer import Exit, Option, Typer
 
 from hvsm.cli.analyzing import analyze
+from hvsm.cli.classifying import classify
 from hvsm.cli.evaluating import evaluate
 from hvsm.cli.fitting import fit
 from hvsm.cli.keywords import keywords
 from hvsm.cli.managing import drop, export, info
 from hvsm.cli.options import with_groups
-from hvsm.cli.querying import classify, search, similar
+from hvsm.cli.querying import search, similar
 from hvsm.cli.terminal import Messages, note, progress, say
 from hvsm.cli.writing import delete, index, rebuild
 from hvsm.errors import HvsmError

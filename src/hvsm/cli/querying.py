@@ -1,4 +1,4 @@
-"""search, similar and classify."""
+"""search and similar."""
 
 from collections.abc import Callable, Iterable
 from itertools import chain
@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from hvsm.cli.options import (
-    Format,
-    FormatOption,
     QueriesOption,
     RankingFormat,
     RankingFormatOption,
@@ -19,7 +17,7 @@ from hvsm.cli.options import (
     exactly_one,
 )
 from hvsm.cli.records import json_line
-from hvsm.cli.results import ClassificationPrinter, HitPrinter
+from hvsm.cli.results import HitPrinter
 from hvsm.cli.terminal import note, warn
 from hvsm.document import Document
 from hvsm.index import SearchOptions, SimilarOptions
@@ -67,7 +65,7 @@ def search(
     with target.open() as index:
         batches = reading.batches(text, queries)
         if show_request:
-            _show_requests(index.request("search", q.text, k, **options) for q in chain(*batches))
+            show_requests(index.request("search", q.text, k, **options) for q in chain(*batches))
         else:
             _show_hits(batches, lambda texts: index.search_batch(texts, k, **options), show)
 
@@ -103,49 +101,15 @@ def similar(
     with target.open() as index:
         if id is not None:
             if show_request:
-                _show_requests([index.request("similar", k=k, id=id, **options)])
+                show_requests([index.request("similar", k=k, id=id, **options)])
             else:
                 show(id, index.similar(id=id, k=k, **options))
             return
         batches = reading.batches(text, queries)
         if show_request:
-            _show_requests(index.request("similar", q.text, k, **options) for q in chain(*batches))
+            show_requests(index.request("similar", q.text, k, **options) for q in chain(*batches))
         else:
             _show_hits(batches, lambda texts: index.similar_batch(texts, k, **options), show)
-
-
-def classify(
-    target: Target,
-    scope: Scope,
-    reading: Reading,
-    text: TextArgument = None,
-    queries: QueriesOption = None,
-    k: Annotated[
-        int | None,
-        Option("-k", metavar="N", help="How many neighbours vote; by default the model's."),
-    ] = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="knn, or svm after a fit.")] = None,
-    min_confidence: Annotated[
-        float | None, Option(metavar="0..1", help="Give no label below this confidence.")
-    ] = None,
-    format: FormatOption = Format.table,
-    show_request: ShowRequest = False,
-) -> None:
-    """Label a text by its nearest labelled documents."""
-    exactly_one(TEXT=text, queries=queries)
-    show = ClassificationPrinter(format, is_batch=text is None, explain=scope.explain)
-    options = scope.keywords
-    with target.open() as index:
-        batches = reading.batches(text, queries)
-        if show_request:
-            _show_requests(index.request("classify", q.text, k, **options) for q in chain(*batches))
-            return
-        for batch in batches:
-            texts = [query.text for query in batch]
-            results = index.classify_batch(
-                texts, k, **options, method=method and method.lower(), min_confidence=min_confidence
-            )
-            show([query.id for query in batch], results)
 
 
 def _show_hits(
@@ -158,7 +122,7 @@ def _show_hits(
             show(query.id, hits)
 
 
-def _show_requests(requests: Iterable["ServerRequest"]) -> None:
+def show_requests(requests: Iterable["ServerRequest"]) -> None:
     for request in requests:
         note(f"POST /{request.index}/_search")
         if request.note:

@@ -1,4 +1,4 @@
-"""Hits and classifications in each format."""
+"""Hits in each format."""
 
 import sys
 from collections.abc import Sequence
@@ -7,22 +7,19 @@ from typing import Any
 import orjson
 
 from hvsm.cli.records import csv_rows, json_line
-from hvsm.cli.terminal import aligned, bar, note, printable, say, table
+from hvsm.cli.terminal import aligned, note, printable, say, table
 from hvsm.errors import InputError
-from hvsm.query.classifying import Classification
 from hvsm.query.explanation import Explanation
 from hvsm.query.hits import Hit
 
 _TERMS_SHOWN = 6
-_LABELS_SHOWN = 5
-_NEIGHBORS_SHOWN = 5
 
 
 def _number(score: float) -> str:
     return f"{score:.4f}" if score == 0 or score >= 0.001 else f"{score:.2e}"
 
 
-def _record(hit: Hit, *, with_document: bool, with_snippet: bool = False) -> dict[str, Any]:
+def hit_record(hit: Hit, *, with_document: bool, with_snippet: bool = False) -> dict[str, Any]:
     record: dict[str, Any] = {"id": hit.id, "score": hit.score}
     if with_document:
         document = hit.document
@@ -45,7 +42,7 @@ def _say_explanation(explanation: Explanation, indent: int) -> None:
     table(rows, indent=indent)
 
 
-def _say_hits(hits: Sequence[Hit], *, first_rank: int, heading: str, snippets: bool) -> None:
+def say_hits(hits: Sequence[Hit], *, first_rank: int, heading: str, snippets: bool) -> None:
     rows = [
         (str(rank), _number(hit.score), hit.id, ", ".join(hit.labels))
         for rank, hit in enumerate(hits, first_rank)
@@ -74,7 +71,7 @@ class HitPrinter:
 
     def __call__(self, query: str, hits: Sequence[Hit]) -> None:
         if self._format == "jsonl":
-            records = [_record(h, with_document=True, with_snippet=self._snippets) for h in hits]
+            records = [hit_record(h, with_document=True, with_snippet=self._snippets) for h in hits]
             json_line({"query": query, "hits": records})
         elif self._format == "csv":
             self._csv(query, hits)
@@ -91,7 +88,7 @@ class HitPrinter:
             say(f"Query {query}")
         if hits:
             heading = "distance" if self._is_distance else "score"
-            _say_hits(hits, first_rank=self._first_rank, heading=heading, snippets=self._snippets)
+            say_hits(hits, first_rank=self._first_rank, heading=heading, snippets=self._snippets)
         else:
             (say if self._is_batch else note)("No document matches.")
 
@@ -119,58 +116,3 @@ class HitPrinter:
                     "a space or a control character; use --format jsonl."
                 )
             sys.stdout.write(line + "\n")
-
-
-class ClassificationPrinter:
-    def __init__(self, format: str, *, is_batch: bool, explain: bool) -> None:
-        self._format, self._is_brief = format, is_batch and not explain
-        self._is_batch, self._started = is_batch, False
-
-    def __call__(self, queries: Sequence[str], results: Sequence[Classification]) -> None:
-        pairs = list(zip(queries, results, strict=True))
-        header = [] if self._started else [("query", "label", "share", "labels", "nearest")]
-        self._started = True
-        if self._format == "jsonl":
-            for query, result in pairs:
-                json_line(_classification_record(query, result))
-        elif self._format == "csv":
-            csv_rows([*header, *(_summary(*pair) for pair in pairs)])
-        elif self._is_brief:
-            rows = (_summary(*pair) for pair in pairs)
-            table([*header, *((q, a or "-", f"{s:.0%}", b, n) for q, a, s, b, n in rows)])
-        else:
-            for query, result in pairs:
-                self._in_full(query, result)
-
-    def _in_full(self, query: str, result: Classification) -> None:
-        if self._is_batch:
-            say(f"Query {query}")
-        if result.label is None:
-            reason = "the confidence is too low" if result.scores else "no document matches"
-            say(f"No label: {reason}.")
-        else:
-            say(f"Label: {', '.join(result.labels)}")
-        if result.confidence is not None and result.scores:
-            say(f"Confidence: {result.confidence:.0%}")
-        shares = list(result.scores.items())[: max(_LABELS_SHOWN, len(result.labels))]
-        table(((label, f"{share:4.0%}", bar(share)) for label, share in shares), indent=2)
-        if shown := result.neighbors[:_NEIGHBORS_SHOWN]:
-            say(f"Nearest {len(shown)} of {len(result.neighbors)} neighbours:")
-            _say_hits(shown, first_rank=1, heading="score", snippets=True)
-
-
-def _summary(query: str, result: Classification) -> tuple[str, str, float, str, str]:
-    share = result.scores.get(result.label or "", 0.0)
-    nearest = result.neighbors[0].id if result.neighbors else ""
-    return query, result.label or "", share, ", ".join(result.labels), nearest
-
-
-def _classification_record(query: str, result: Classification) -> dict[str, Any]:
-    return {
-        "query": query,
-        "label": result.label,
-        "labels": result.labels,
-        "scores": result.scores,
-        "confidence": result.confidence,
-        "neighbors": [_record(hit, with_document=False) for hit in result.neighbors],
-    }

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hvsm.classification.classifier import KNN, Classification, classifier
+from hvsm.classification.svm import SVM
 from hvsm.compiled import on_all_cores
 from hvsm.errors import InputError
 from hvsm.evaluation.baseline import flat_index
@@ -16,8 +18,6 @@ from hvsm.learning.options import OF_METHOD
 from hvsm.model import Model, Settings
 from hvsm.model.model import VECTORS
 from hvsm.progress import Progress
-from hvsm.query.classifying import KNN, Classification, classifier
-from hvsm.query.svm import SVM
 from hvsm.space.alpha import Alpha
 from hvsm.stores.protocol import Snapshot, Store
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from hvsm.arrays import Array, Floats
-from hvsm.query.ballots import Ballot, logistic
+from hvsm.classification.shares import Ballot, logistic
 
 Choice = TypeVar("Choice", bound=Any)
 

@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 
 from hvsm.arrays import Array, Floats
+from hvsm.classification.decision import CUTOFF, Decision
+from hvsm.classification.shares import Ballot, logistic
 from hvsm.learning.sample import Sample
-from hvsm.query.ballots import CUTOFF, Ballot, Decision, logistic
 
 CALIBRATION_BINS = 10
 _MACRO_SHARE = 0.25

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
+from hvsm.classification.classifier import METHODS, classifier
+from hvsm.classification.svm import SVM
 from hvsm.errors import IndexBusyError
 from hvsm.learning.judgments import learn_from_judgments
 from hvsm.learning.labels import learn_from_labels
@@ -13,8 +15,6 @@ from hvsm.learning.options import FitOptions, checked, judgments_from, queries_f
 from hvsm.learning.report import FitReport
 from hvsm.model import Model, weigh
 from hvsm.progress import Progress
-from hvsm.query.classifying import METHODS, classifier
-from hvsm.query.svm import SVM
 from hvsm.space.counts import Counts
 from hvsm.stores.protocol import Needs, Redo, Selection, Snapshot, Store
 

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array
+from hvsm.classification.classifier import KNN, decision_of
+from hvsm.classification.decision import CUTOFF, Decision
+from hvsm.classification.svm import OWNERS, SVM, Kernel
 from hvsm.learning.climbing import Trial
 from hvsm.learning.deciding import calibrate, cut_off, scores, worth
 from hvsm.learning.folds import Fold, split, truth_of
@@ -20,9 +23,6 @@ from hvsm.learning.training import MAX_KERNEL_DOCUMENTS, SvmSettings
 from hvsm.model import Model, Part, Settings
 from hvsm.model.settings import starting_alpha
 from hvsm.progress import Progress
-from hvsm.query.ballots import CUTOFF, Decision
-from hvsm.query.classifying import KNN, decision_of
-from hvsm.query.svm import OWNERS, SVM, Kernel
 from hvsm.stores.protocol import Snapshot
 
 # The SVM's time grows with the labels, so past this many it must be asked for.

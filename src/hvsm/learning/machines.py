@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from hvsm.classification.svm import Kernel, Svm
 from hvsm.compiled import on_all_cores
 from hvsm.learning.climbing import Trial, climb
 from hvsm.learning.folds import Fold, truth_of
@@ -11,7 +12,6 @@ from hvsm.learning.neighbors import LEADS
 from hvsm.learning.training import SvmSettings, features_of, train
 from hvsm.model import Settings
 from hvsm.progress import Progress
-from hvsm.query.svm import Kernel, Svm
 from hvsm.space.weights import WEIGHTINGS
 
 _COSTS = (0.3, 1.0, 3.0)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hvsm.classification.shares import Ballot
+from hvsm.classification.vote import Vote, nearest
 from hvsm.compiled import on_all_cores
 from hvsm.learning.alpha import Pairs, learn_alpha
 from hvsm.learning.climbing import Trial, climb
@@ -14,8 +16,6 @@ from hvsm.learning.memory import Memory
 from hvsm.model import Settings, weigh
 from hvsm.model.settings import DENSE_SUFFIX, starting_alpha
 from hvsm.progress import Progress
-from hvsm.query.ballots import Ballot
-from hvsm.query.voting import Vote, nearest
 from hvsm.space.counts import Counts
 from hvsm.space.weights import WEIGHTINGS
 from hvsm.stores.protocol import Needs, Ranking, Selection

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, TypedDict
 
+from hvsm.classification.classifier import KNN, METHODS
+from hvsm.classification.svm import KERNELS, OWNERS, SVM
 from hvsm.document import Document
 from hvsm.errors import InputError
-from hvsm.query.classifying import KNN, METHODS
 from hvsm.query.options import check_count
-from hvsm.query.svm import KERNELS, OWNERS, SVM
 from hvsm.space.weights import WEIGHTINGS
 
 Location = str | os.PathLike[str]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Integers
+from hvsm.classification.svm import Rows
 from hvsm.compiled import kernel
-from hvsm.query.svm import Rows
 
 BIAS = 0.3  # A constant feature stands in for the bias.
 LANES = 32

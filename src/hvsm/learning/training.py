@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array
+from hvsm.classification.svm import Features, Kernel, Rows, Svm
 from hvsm.compiled import on_all_cores
 from hvsm.learning.sample import indicators
 from hvsm.learning.solvers import LANES, solve_kernel, solve_linear
 from hvsm.model import Model
-from hvsm.query.svm import Features, Kernel, Rows, Svm
 from hvsm.space.counts import Block
 from hvsm.space.statistics import count_labels
 from hvsm.space.terms import TermSet, dimension_of

@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from hvsm.analysis import Dimensions, StopWords
 from hvsm.arrays import Array, Floats
+from hvsm.classification.decision import CUTOFF, Decision
+from hvsm.classification.ridge import MAX_NEIGHBORS
+from hvsm.classification.shares import Ballot
 from hvsm.errors import InputError
 from hvsm.learning.memory import Memory
 from hvsm.model import Settings
-from hvsm.query.ballots import CUTOFF, Ballot, Decision
 from hvsm.query.options import check_count
-from hvsm.query.ridge import MAX_NEIGHBORS
 from hvsm.sklearn.base import TextEstimator
 from hvsm.sklearn.inputs import is_vectors, label_names, labels_of, texts_of
 from hvsm.sklearn.voters import RowVoters, TextVoters

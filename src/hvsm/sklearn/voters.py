@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from hvsm.arrays import bounds_of
+from hvsm.classification.shares import Ballot, tally
+from hvsm.classification.vote import Vote
 from hvsm.errors import InputError
 from hvsm.learning.memory import Memory
 from hvsm.model import Settings, weigh
-from hvsm.query.ballots import Ballot, tally
-from hvsm.query.voting import Vote
 from hvsm.sklearn.base import map_counts
 from hvsm.sklearn.inputs import is_vectors, texts_of
 from hvsm.space.counts import Counts

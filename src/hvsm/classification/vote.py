@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from hvsm.arrays import Integers, row_of_entries, select_rows
+from hvsm.classification.ridge import RidgeVote
+from hvsm.classification.shares import Ballot, tally
 from hvsm.model import Model
-from hvsm.query.ballots import Ballot, tally
-from hvsm.query.ridge import RidgeVote
 from hvsm.space.counts import Counts
 from hvsm.space.measures import Scoring
 from hvsm.stores.protocol import Ranking, Snapshot

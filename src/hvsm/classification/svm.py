@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers
+from hvsm.classification.shares import Ballot, logistic
 from hvsm.compiled import kernel
 from hvsm.model import Part
-from hvsm.query.ballots import Ballot, logistic
 from hvsm.space.counts import Counts
 from hvsm.space.frequency import Frequency
 from hvsm.space.terms import TermSet

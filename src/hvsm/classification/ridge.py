@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, bounds_of
+from hvsm.classification.regression import regress
 from hvsm.model import Model, weigh
-from hvsm.query.regression import regress
 from hvsm.space.counts import Counts
 from hvsm.space.measures import Scoring
 from hvsm.space.terms import dimension_of

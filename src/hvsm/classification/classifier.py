@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import bounds_of
+from hvsm.classification.decision import CUTOFF, Decision
+from hvsm.classification.ridge import MAX_NEIGHBORS
+from hvsm.classification.shares import Ballot
+from hvsm.classification.svm import SVM, Svm
+from hvsm.classification.vote import Vote, nearest
 from hvsm.errors import InputError
 from hvsm.filters import Where
 from hvsm.model import Model, weigh
 from hvsm.progress import Progress
-from hvsm.query.ballots import CUTOFF, Ballot, Decision
 from hvsm.query.hits import Hit, hits_of
 from hvsm.query.options import answer_each, check_count, depth, select
-from hvsm.query.ridge import MAX_NEIGHBORS
-from hvsm.query.svm import SVM, Svm
-from hvsm.query.voting import Vote, nearest
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
 from hvsm.stores.protocol import Needs, Snapshot

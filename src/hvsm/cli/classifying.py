@@ -1,0 +1,115 @@
+"""classify, and its results in each format."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Annotated, Any
+
+from typer import Option
+
+from hvsm.classification.classifier import Classification
+from hvsm.cli.options import (
+    Format,
+    FormatOption,
+    QueriesOption,
+    Reading,
+    Scope,
+    Target,
+    TextArgument,
+    exactly_one,
+)
+from hvsm.cli.querying import ShowRequest, show_requests
+from hvsm.cli.records import csv_rows, json_line
+from hvsm.cli.results import hit_record, say_hits
+from hvsm.cli.terminal import bar, say, table
+
+_LABELS_SHOWN = 5
+_NEIGHBORS_SHOWN = 5
+
+
+def classify(
+    target: Target,
+    scope: Scope,
+    reading: Reading,
+    text: TextArgument = None,
+    queries: QueriesOption = None,
+    k: Annotated[
+        int | None,
+        Option("-k", metavar="N", help="How many neighbours vote; by default the model's."),
+    ] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="knn, or svm after a fit.")] = None,
+    min_confidence: Annotated[
+        float | None, Option(metavar="0..1", help="Give no label below this confidence.")
+    ] = None,
+    format: FormatOption = Format.table,
+    show_request: ShowRequest = False,
+) -> None:
+    """Label a text by its nearest labelled documents."""
+    exactly_one(TEXT=text, queries=queries)
+    show = ClassificationPrinter(format, is_batch=text is None, explain=scope.explain)
+    options = scope.keywords
+    with target.open() as index:
+        batches = reading.batches(text, queries)
+        if show_request:
+            show_requests(index.request("classify", q.text, k, **options) for q in chain(*batches))
+            return
+        for batch in batches:
+            texts = [query.text for query in batch]
+            results = index.classify_batch(
+                texts, k, **options, method=method and method.lower(), min_confidence=min_confidence
+            )
+            show([query.id for query in batch], results)
+
+
+class ClassificationPrinter:
+    def __init__(self, format: str, *, is_batch: bool, explain: bool) -> None:
+        self._format, self._is_brief = format, is_batch and not explain
+        self._is_batch, self._started = is_batch, False
+
+    def __call__(self, queries: Sequence[str], results: Sequence[Classification]) -> None:
+        pairs = list(zip(queries, results, strict=True))
+        header = [] if self._started else [("query", "label", "share", "labels", "nearest")]
+        self._started = True
+        if self._format == "jsonl":
+            for query, result in pairs:
+                json_line(_classification_record(query, result))
+        elif self._format == "csv":
+            csv_rows([*header, *(_summary(*pair) for pair in pairs)])
+        elif self._is_brief:
+            rows = (_summary(*pair) for pair in pairs)
+            table([*header, *((q, a or "-", f"{s:.0%}", b, n) for q, a, s, b, n in rows)])
+        else:
+            for query, result in pairs:
+                self._in_full(query, result)
+
+    def _in_full(self, query: str, result: Classification) -> None:
+        if self._is_batch:
+            say(f"Query {query}")
+        if result.label is None:
+            reason = "the confidence is too low" if result.scores else "no document matches"
+            say(f"No label: {reason}.")
+        else:
+            say(f"Label: {', '.join(result.labels)}")
+        if result.confidence is not None and result.scores:
+            say(f"Confidence: {result.confidence:.0%}")
+        shares = list(result.scores.items())[: max(_LABELS_SHOWN, len(result.labels))]
+        table(((label, f"{share:4.0%}", bar(share)) for label, share in shares), indent=2)
+        if shown := result.neighbors[:_NEIGHBORS_SHOWN]:
+            say(f"Nearest {len(shown)} of {len(result.neighbors)} neighbours:")
+            say_hits(shown, first_rank=1, heading="score", snippets=True)
+
+
+def _summary(query: str, result: Classification) -> tuple[str, str, float, str, str]:
+    share = result.scores.get(result.label or "", 0.0)
+    nearest = result.neighbors[0].id if result.neighbors else ""
+    return query, result.label or "", share, ", ".join(result.labels), nearest
+
+
+def _classification_record(query: str, result: Classification) -> dict[str, Any]:
+    return {
+        "query": query,
+        "label": result.label,
+        "labels": result.labels,
+        "scores": result.scores,
+        "confidence": result.confidence,
+        "neighbors": [hit_record(hit, with_document=False) for hit in result.neighbors],
+    }
