@@ -10,10 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers
-from hvsm.learning.sample import Sample
+from hvsm.arrays import Array, Integers, Keys
+from hvsm.errors import InputError
+from hvsm.learning.sample import Sample, indicators
 from hvsm.model import Model, Settings
 from hvsm.space.counts import Block, Counts
+from hvsm.space.terms import scramble
 
 FOLDS = 4
 _ENOUGH_HELD_OUT = 2500
@@ -49,9 +51,40 @@ class Fold:
         return replace(self._counted[settings.weighting], settings=settings)
 
 
+def fingerprints(counts: Counts) -> Keys:
+    """Equal for documents with the same counts, in whatever order; 0 for an empty one."""
+    totals = np.zeros(len(counts.keys) + 1, np.uint64)
+    np.cumsum(scramble(counts.keys + counts.counts), out=totals[1:])
+    return np.diff(totals[counts.bounds])
+
+
+def assign_folds(sample: Sample, count: int) -> Integers:
+    """The fold of each document. Copies stay together, since one would give the other away.
+
+    Each label is cut into runs, of which the last is fold 0. Smaller labels are dealt out in turn.
+    """
+    marks = fingerprints(sample.matrix.flat())
+    marks[marks == 0] = np.flatnonzero(marks == 0)
+    _, firsts, copies = np.unique(marks, return_index=True, return_inverse=True)
+    if len(firsts) < count:
+        raise InputError(
+            f"{count} folds need as many distinct labelled documents, and the index has "
+            f"{len(firsts)}; index more, or lower folds."
+        )
+    distinct = np.sort(firsts)
+    strata = sample.strata[distinct]
+    sizes = np.bincount(strata)
+    from_end = np.cumsum(sizes)[strata] - 1 - np.arange(len(strata))
+    runs, is_small = from_end * count // sizes[strata], sizes[strata] < count
+    runs[is_small] = np.arange(is_small.sum()) % count
+    numbers = np.empty(len(sample), np.int64)
+    numbers[distinct] = runs
+    return numbers[firsts][copies]
+
+
 def split(model: Model, sample: Sample) -> list[Fold]:
     """As many folds as it takes to hold out enough documents."""
-    numbers = np.floor(sample.ages * FOLDS)
+    numbers = assign_folds(sample, FOLDS)
     folds: list[Fold] = []
     for number in range(FOLDS):
         held_out = np.flatnonzero(numbers == number)
@@ -62,4 +95,6 @@ def split(model: Model, sample: Sample) -> list[Fold]:
 
 
 def truth_of(folds: list[Fold]) -> Array:
-    return np.concatenate([fold.sample.truth(fold.held_out) for fold in folds])
+    return np.concatenate(
+        [indicators(f.sample.labels_of(f.held_out), f.sample.names).toarray() > 0 for f in folds]
+    )

@@ -126,7 +126,7 @@ def learn_from_labels(snapshot: Snapshot, options: Mapping[str, Any], progress: 
     model, method = snapshot.model, options.get("method")
     is_linear = options.get("kernel", "linear") == "linear"
     most = None if is_linear else MAX_KERNEL_DOCUMENTS
-    sample = draw(snapshot, options.get("sample"), most, progress)
+    sample = draw(snapshot, progress, options.get("sample"), most)
     _mention_stop_words(model, sample)
     folds = split(model, sample)
     study = _Study(model, sample, folds, truth_of(folds), options, progress)

@@ -64,7 +64,7 @@ def train(
 ) -> Svm:
     from scipy.sparse import csr_array, hstack
 
-    rows, truth = features.rows(block.matrix.flat()), indicators(block.labels, names)
+    rows, truth = features.rows(block.matrix.flat()), indicators(block.labels, names).toarray() > 0
     terms, multi_label = len(features.terms), bool((truth.sum(axis=1) > 1).any())
     if kernel.name == "linear":
 
