@@ -8,11 +8,12 @@ from hvsm import Document, Index
 from hvsm.errors import InputError, StorageError
 from hvsm.stores import Connection, open_store
 from hvsm.stores.server import read_index
+from hvsm.stores.server.source import check_sources
 from tests.samples import ARTICLES, build
 from tests.servers import user_with
 from tests.servers.server import VARIABLES
 
-# The roles of docs/elasticsearch.md.
+# The roles of docs/connecting.md.
 READER = ["read", "view_index_metadata"]
 WRITER = ["read", "write", "manage"]
 
@@ -89,6 +90,36 @@ def test_a_source_on_another_server_gets_only_its_own_credentials(
             )
         )
     assert authorizations(proxy) == {None, "ApiKey eA=="}
+
+
+@pytest.mark.parametrize("destination", [None, "news.hvsm", "https://elsewhere.invalid/news"])
+@pytest.mark.usefixtures("anonymous")
+def test_the_credentials_of_an_index_do_not_reach_a_source(proxy, monkeypatch, destination):
+    monkeypatch.setenv("HVSM_API_KEY", "eA==")
+    proxy.on(None, "", status=401, times=None)
+    given = Connection(username="ann", password="secret") if destination else None
+    with pytest.raises(InputError, match="HVSM_SOURCE_API_KEY"):
+        list(read_index(f"{proxy.url}/posts", given, destination=destination))
+    assert authorizations(proxy) == {None}
+
+
+@pytest.mark.usefixtures("anonymous")
+def test_a_source_on_the_server_of_the_index_shares_its_credentials(proxy, monkeypatch):
+    monkeypatch.setenv("HVSM_API_KEY", "eA==")
+    monkeypatch.setenv("HVSM_INDEX", f"{proxy.url}/news")
+    proxy.on(None, "", status=401)
+    with pytest.raises(InputError):
+        list(read_index(f"{proxy.url}/posts"))
+    assert authorizations(proxy) == {"ApiKey eA=="}
+
+
+def test_the_credentials_of_a_source_are_for_one_server(monkeypatch):
+    sources = ["https://a.invalid/x", "https://a.invalid/y", "news.csv", "https://u:p@b.invalid/x"]
+    check_sources([*sources, "https://c.invalid/x"])
+    monkeypatch.setenv("HVSM_SOURCE_API_KEY", "eA==")
+    check_sources(sources)
+    with pytest.raises(InputError, match="one server at a time"):
+        check_sources([*sources, "https://c.invalid/x"])
 
 
 def test_a_cloud_id_names_the_host(monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
-"""The embedded store and the server store, behind one protocol."""
+"""The stores, behind one protocol. `locating.open_store` chooses among them."""
 
-from hvsm.stores.locating import Connection, open_store
+from hvsm.stores.connection import Connection
+from hvsm.stores.locating import open_store
 
 __all__ = ["Connection", "open_store"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from hvsm.errors import InputError
-from hvsm.stores.locating import Connection, is_url
+from hvsm.stores.connection import Connection, is_url
 
 _EXAMPLE = "such as http://localhost:9200/NAME"
 
@@ -60,16 +60,13 @@ class Access:
     ca_file: str | None
 
     @classmethod
-    def of(cls, address: Address, connection: Connection, *prefixes: str) -> "Access":
-        """From the URL, else `connection`, else the variables of the first prefix with any."""
-        ca_files = [connection.ca_file, *(os.environ.get(f"{p}CA_FILE") for p in prefixes)]
-        ca_file = next((os.fspath(path) for path in ca_files if path), None)
-        variables = [
-            tuple(os.environ.get(prefix + name) for name in ("API_KEY", "USERNAME", "PASSWORD"))
-            for prefix in prefixes
-        ]
+    def of(cls, address: Address, connection: Connection, prefix: str) -> "Access":
+        """From the URL, else `connection`, else the variables that start with `prefix`."""
+        path = connection.ca_file or os.environ.get(f"{prefix}CA_FILE")
+        ca_file = os.fspath(path) if path else None
+        variables = [os.environ.get(prefix + name) for name in ("API_KEY", "USERNAME", "PASSWORD")]
         given = (connection.api_key, connection.username, connection.password)
-        choices = filter(any, [(None, *(address.login or (None, None))), given, *variables])
+        choices = filter(any, [(None, *(address.login or (None, None))), given, variables])
         api_key, username, password = next(choices, (None, None, None))
         if api_key:
             token = _base64(api_key.strip()) if ":" in api_key else api_key.strip()

@@ -1,33 +1,23 @@
 """JSON over HTTP to either engine, with back-off, and errors that a user can act on."""
 
-import logging
+import math
 import random
 import re
-import threading
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from time import sleep
 from typing import Any
 
 import orjson
-from elastic_transport import (
-    HttpHeaders,
-    NodeConfig,
-    TlsError,
-    TransportError,
-    Urllib3HttpNode,
-)
 
-from hvsm.errors import InputError, StorageError
-from hvsm.mappings.fields import ELASTICSEARCH, OPENSEARCH
+from hvsm.errors import StorageError
+from hvsm.stores.connection import Connection
 from hvsm.stores.server.address import Access, Address
+from hvsm.stores.server.transports import NoReplyError, OwnTransport, Transport, through_client
 
-TIMEOUT_SECONDS = 120.0
 PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0)
 TRANSIENT = (408, 429, 502, 503, 504)
 # A server that has never answered is more likely mistyped than restarting.
 _FIRST_CONTACT_ATTEMPTS = 4
-_CONNECTIONS = 64
 
 
 class UnreachableError(StorageError):
@@ -37,7 +27,7 @@ class UnreachableError(StorageError):
 class RefusedError(StorageError):
     """The server answered with an error. `detail` is all that it said, for matching on."""
 
-    def __init__(self, message: str, status: int, detail: str) -> None:
+    def __init__(self, message: str, status: int = 0, detail: str = "") -> None:
         super().__init__(message)
         self.status, self.detail = status, detail
 
@@ -55,66 +45,102 @@ def json_line(value: Any) -> bytes:
 
 
 class Client:
-    """Threads may share one. It connects on first use, and again after `close`.
+    """Threads and forked processes may share one. It connects again after `close`.
 
-    Any request may be sent twice, so callers make theirs safe to repeat. Redirects are not
-    followed: credentials go to one host.
+    Any request may be sent twice, so callers make theirs safe to repeat.
     """
 
-    def __init__(self, address: Address, access: Access) -> None:
-        self.address, self._access = address, access
+    def __init__(self, address: Address, transport: Transport, secrets: Sequence[str] = ()) -> None:
+        self.address, self._transport, self._secrets = address, transport, secrets
         self.engine: str | None = None  # known from the first success
-        self._node: Urllib3HttpNode | None = None
         self._has_answered = False
-        self._connecting = threading.Lock()
+        self._most_bytes = math.inf  # in a request, as far as refusals have shown
+
+    @classmethod
+    def to(cls, location: str, connection: Connection) -> "Client":
+        """For the index at `location`, with the credentials of `connection` or HVSM_*."""
+        if connection.client is not None:
+            return cls(*through_client(location, connection))
+        address = Address.of(location, connection.cloud_id_for(location))
+        return cls.with_access(address, Access.of(address, connection, "HVSM_"))
+
+    @classmethod
+    def with_access(cls, address: Address, access: Access) -> "Client":
+        return cls(address, OwnTransport(address, access), access.secrets)
 
     def request(
-        self, method: str, path: str, body: Any = None, *, none_on: Collection[int] = ()
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        none_on: Collection[int] = (),
+        once: bool = False,
     ) -> Any:
         """The decoded reply, or None for a status in `none_on`. Bytes are sent as JSON Lines."""
-        is_lines = isinstance(body, bytes)
-        headers = HttpHeaders({"content-type": f"application/{'x-nd' if is_lines else ''}json"})
-        content = body if is_lines or body is None else json_line(body)
-        for attempt in attempts():
+        subtype = "x-ndjson" if isinstance(body, bytes) else "json"
+        content = body if isinstance(body, bytes) or body is None else json_line(body)
+        for attempt in [1] if once else attempts():
             try:
-                meta, data = self._connected().perform_request(
-                    method, path, content, headers, TIMEOUT_SECONDS
-                )
-            except TlsError as error:
-                failure = self._unreachable(error)
-                if not self._has_answered:
+                status, reply, engine = self._transport.send(method, path, content, subtype)
+            except NoReplyError as error:
+                failure: StorageError = self._unreachable(error)
+                if not self._has_answered and (error.is_tls or attempt == _FIRST_CONTACT_ATTEMPTS):
                     break
-            except TransportError as error:
-                failure = self._unreachable(error)
-                if not self._has_answered and attempt == _FIRST_CONTACT_ATTEMPTS:
-                    break
+                continue
+            self._has_answered = True
+            if not isinstance(reply, dict):
+                failure = self.refusal(status, None)
+            elif status < 300:
+                self.engine = engine
+                return reply
+            elif status in none_on and (status != 404 or _is_from_engine(reply)):
+                return None
             else:
-                self._has_answered = True
-                reply = _decoded(data)
-                if reply is not None and meta.status < 300:
-                    is_elastic = "x-elastic-product" in meta.headers
-                    self.engine = ELASTICSEARCH if is_elastic else OPENSEARCH
-                    return reply
-                if reply is not None and meta.status in none_on:
-                    return None
-                failure = self.refusal(meta.status, reply and reply.get("error", reply))
-                if meta.status not in TRANSIENT:
-                    break
+                failure = self.refusal(status, reply["error"] if _has_causes(reply) else reply)
+            if status not in TRANSIENT:
+                break
         raise failure
+
+    def send_in_parts(self, method: str, path: str, items: Sequence[bytes]) -> Iterator[Any]:
+        """The replies to `items` of JSON Lines, in order, in as few requests as are let through.
+
+        The refusal 413 is raised only for a single item: the first that has had no reply.
+        """
+        start = 0
+        while start < len(items):
+            stop, size = start + 1, len(items[start])
+            while stop < len(items) and size + len(items[stop]) <= self._most_bytes:
+                stop, size = stop + 1, size + len(items[stop])
+            try:
+                reply = self.request(method, path, b"".join(items[start:stop]))
+            except RefusedError as error:
+                if error.status != 413 or stop == start + 1:
+                    raise
+                self._most_bytes = size // 2
+            else:
+                yield reply
+                start = stop
 
     def refusal(self, status: int, error: Any) -> RefusedError:
         """The exception for an `error` object, of a whole reply or of one item in it."""
         server, detail = self.address.server, orjson.dumps(error).decode()
         if status == 401:
-            problem = "refused the" if self._access.authorization else "asks for"
-            message = (
-                f"{server} {problem} credentials. Set HVSM_API_KEY, or HVSM_USERNAME and "
-                "HVSM_PASSWORD."
-            )
+            problem = "refused the" if self._secrets else "asks for"
+            advice = "Check those of your client"
+            if isinstance(self._transport, OwnTransport):
+                advice = "Set HVSM_API_KEY, or HVSM_USERNAME and HVSM_PASSWORD"
+            said = "" if error is None or "reason" in detail else f" ({self.reason(error)})"
+            message = f"{server} {problem} credentials{said}. {advice}."
         elif status == 403 and (action := re.search(r"(indices|cluster):[\w/]+", detail)):
             message = (
                 f"{server} does not let this user run {action[0]} for {self.address.name}. "
-                "Grant the privileges that docs/elasticsearch.md lists."
+                "Grant the privileges that docs/connecting.md lists."
+            )
+        elif status == 413:
+            message = (
+                f"{server} refused a request as too large. Raise the limit of the proxy in front "
+                "of it, or its http.max_content_length."
             )
         elif error is None and status not in TRANSIENT:
             message = (
@@ -129,69 +155,38 @@ class Client:
     def reason(self, error: Any) -> str:
         """An error's causes on one printable line."""
         text = "; ".join(dict.fromkeys(_causes(error))) or "no reason given"
-        for secret in self._access.secrets:
+        for secret in self._secrets:
             text = text.replace(secret, "***")
         return "".join(c if c.isprintable() else " " for c in text[:600]).rstrip(".")
 
     def close(self) -> None:
-        with self._connecting:
-            node, self._node = self._node, None
-        if node:
-            node.close()
+        self._transport.close()
 
-    def _connected(self) -> Urllib3HttpNode:
-        with self._connecting:
-            self._node = self._node or self._connect()
-            return self._node
-
-    def _connect(self) -> Urllib3HttpNode:
-        address, access = self.address, self._access
-        headers = {"accept": "application/json", "user-agent": "hvsm"}
-        if access.authorization:
-            headers["authorization"] = access.authorization
-            is_local = re.fullmatch(r"localhost|127(\.\d+){3}|::1", address.host)
-            if address.scheme == "http" and not is_local:
-                logging.getLogger("hvsm").warning(
-                    "Credentials go to %s unencrypted; use https.", address.server
-                )
-        ca_file = access.ca_file if address.scheme == "https" else None
-        if ca_file and not Path(ca_file).exists():
-            raise InputError(f"The CA file {ca_file} does not exist; check its path.")
-        try:
-            return Urllib3HttpNode(
-                NodeConfig(
-                    address.scheme,
-                    address.host,
-                    address.port,
-                    address.prefix,
-                    headers=headers,
-                    connections_per_node=_CONNECTIONS,
-                    ca_certs=ca_file,
-                )
-            )
-        except (ValueError, OSError) as error:
-            raise InputError(f"Cannot connect to {address.server}: {error}.") from None
-
-    def _unreachable(self, error: TransportError) -> StorageError:
-        cause = self.reason(re.sub(r"^\w+\(host=.*?\): ", "", str((error.errors or [error])[0])))
+    def _unreachable(self, error: NoReplyError) -> UnreachableError:
         advice = "Check the URL, and that the server is running"
-        if isinstance(error, TlsError):
+        if error.is_tls and isinstance(self._transport, OwnTransport):
             advice = "If it speaks https with a CA of its own, give that in HVSM_CA_FILE"
+        cause = self.reason(str(error))
         return UnreachableError(f"Cannot reach {self.address.server}: {cause}. {advice}.")
 
 
-def _decoded(data: bytes) -> dict[str, Any] | None:
-    try:
-        reply = orjson.loads(data)
-    except orjson.JSONDecodeError:
-        return None
-    return reply if isinstance(reply, dict) else None
+def _has_causes(reply: Mapping[str, Any]) -> bool:
+    return isinstance(reply.get("error"), dict)
+
+
+def _is_from_engine(reply: Mapping[str, Any]) -> bool:
+    """A gateway's 404 means a wrong URL, and says nothing about an index or a document."""
+    if _has_causes(reply):
+        return "type" in reply["error"]
+    return "_index" in reply or str(reply.get("error")).startswith("alias")
 
 
 def _causes(error: Any) -> Iterator[str]:
     if isinstance(error, Mapping):
-        if isinstance(error.get("reason"), str):
-            yield error["reason"]
+        # The engines give a reason; gateways give one of the others.
+        for key in ("reason", "error", "message", "Message"):
+            if isinstance(error.get(key), str):
+                yield error[key]
         for cause in (*error.get("root_cause", ())[:1], error.get("caused_by")):
             yield from _causes(cause)
     elif error:

@@ -1,6 +1,7 @@
 """Any index on a server as a source of documents. It is only read."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -13,11 +14,13 @@ from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.mappings import fields
 from hvsm.mappings.schema import Json
-from hvsm.stores.locating import Connection, cloud_id_for, is_url
+from hvsm.stores.connection import Connection, is_url
 from hvsm.stores.server.address import Access, Address
 from hvsm.stores.server.catalog import is_generation_name
 from hvsm.stores.server.client import Client, RefusedError
 from hvsm.stores.server.searching import pages, search
+
+_VARIABLES = "HVSM_SOURCE_"
 
 
 def read_index(
@@ -35,14 +38,16 @@ def read_index(
 ) -> Iterator[Document]:
     """The documents that match `source_query`, as of one point in time.
 
-    `connection` and the HVSM_ variables belong to `destination`, the location being indexed. If
-    that is another server, the source gets only the credentials in its URL or in
-    HVSM_SOURCE_API_KEY, HVSM_SOURCE_USERNAME and HVSM_SOURCE_PASSWORD.
+    The source gets the credentials in its URL, in `connection`, or in the HVSM_SOURCE_ variables.
+    With `destination`, the location being indexed, `connection` and the HVSM_ variables belong to
+    that, and a source gets them only if it is on the same server. With neither argument, the
+    destination is HVSM_INDEX.
     """
     if source_query is not None and not isinstance(source_query, Mapping):
         raise InputError('The source query must be one query DSL object, such as {"term": {...}}.')
-    address = Address.of(url)
-    client = Client(address, _access(address, connection or Connection(), destination))
+    if connection is None:
+        destination = destination or os.environ.get("HVSM_INDEX")
+    client = _client(url, connection or Connection(), destination)
     return documents_from_records(
         _records(client, dict(source_query or {"match_all": {}})),
         id_column=id_column or "_id",
@@ -54,17 +59,37 @@ def read_index(
     )
 
 
-def _access(address: Address, connection: Connection, destination: str | None) -> Access:
-    destination = destination or "-"
-    cloud_id = cloud_id_for(destination, connection)
-    is_folder = not (cloud_id or is_url(destination))
-    is_shared = is_folder or Address.of(destination, cloud_id).server == address.server
-    own = Access.of(address, Connection(), "HVSM_SOURCE_")
-    if is_shared:
+def check_sources(sources: Iterable[str]) -> None:
+    """Refuse to hand the one set of HVSM_SOURCE_ credentials to several servers."""
+    addresses = [Address.of(source) for source in sources if is_url(source)]
+    servers = {
+        address.server
+        for address in addresses
+        if not all(address.login or [None])
+        and Access.of(address, Connection(), _VARIABLES).authorization
+    }
+    if len(servers) > 1:
+        raise InputError(
+            "The HVSM_SOURCE_ credentials are for one server, and the sources are on "
+            f"{' and '.join(sorted(servers))}. Index from one server at a time."
+        )
+
+
+def _client(url: str, connection: Connection, destination: str | None) -> Client:
+    if destination is None and connection.client is not None:
+        return Client.to(url, connection)
+    address = Address.of(url)
+    own = Access.of(address, connection if destination is None else Connection(), _VARIABLES)
+    if destination is None or connection.client is not None:
+        return Client.with_access(address, own)
+    if not connection.is_server(destination):
+        # A CA is no secret, and a folder has no use for one.
+        ca_file = own.ca_file or connection.ca_file or os.environ.get("HVSM_CA_FILE")
+        own = replace(own, ca_file=os.fspath(ca_file) if ca_file else None)
+    elif Address.of(destination, connection.cloud_id_for(destination)).server == address.server:
         shared = Access.of(address, connection, "HVSM_")
-        chosen = own if own.authorization else shared
-        return replace(chosen, ca_file=own.ca_file or shared.ca_file)
-    return own
+        own = replace(own if own.authorization else shared, ca_file=own.ca_file or shared.ca_file)
+    return Client.with_access(address, own)
 
 
 def _records(client: Client, query: dict[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -74,7 +99,7 @@ def _records(client: Client, query: dict[str, Any]) -> Iterator[tuple[str, Mappi
             # This also tells the engine, and fails on a pattern that matches no index.
             search(client, f"/{index}/_count?allow_no_indices=false", {"query": query})
         except RefusedError as error:
-            if error.status == 404:
+            if "index_not_found" in error.detail:
                 raise InputError(f"{address}: no such index; check its name.") from None
             if error.status == 400:
                 raise InputError(f"The source query was refused; mend it. {error}") from None
