@@ -45,7 +45,7 @@ class Peer:
 
     def __init__(self, location):
         address = Address.of(location)
-        self.client = Client(address, Access.of(address, Connection(), "HVSM_"))
+        self.client = Client.with_access(address, Access.of(address, Connection(), "HVSM_"))
         self.name = address.name
 
     def add(self, documents):

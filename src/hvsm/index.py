@@ -41,6 +41,7 @@ class Credentials(TypedDict, total=False):
     password: str | None
     ca_file: Location | None
     cloud_id: str | None
+    client: Any
 
 
 class QueryOptions(TypedDict, total=False):

@@ -31,7 +31,7 @@ def test_a_search_outlasts_passing_faults(articles, proxy, fault):
 def test_a_request_that_times_out_is_sent_again(articles, proxy, monkeypatch):
     with Index.open(proxy.location(articles)) as index:
         expected = index.search("wheat")
-        monkeypatch.setattr(client, "TIMEOUT_SECONDS", 1.0)
+        monkeypatch.setattr("hvsm.stores.server.transports.TIMEOUT_SECONDS", 1.0)
         proxy.on("POST", "_msearch", delay=600)
         assert index.search("wheat") == expected
 

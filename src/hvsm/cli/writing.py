@@ -16,7 +16,7 @@ from hvsm.document import Document
 from hvsm.errors import IndexExistsError, InputError
 from hvsm.indexer.creation import check_same_choices, starting_model
 from hvsm.stores import open_store
-from hvsm.stores.locating import is_url
+from hvsm.stores.connection import is_url
 
 if TYPE_CHECKING:
     from hvsm.corpus import Skipped
@@ -115,6 +115,10 @@ def _read(
 ) -> Iterator[Document]:
     from hvsm.corpus import read_documents
 
+    if sum(map(is_url, sources)) > 1:
+        from hvsm.stores.server.source import check_sources
+
+        check_sources(sources)
     for source in sources:
         if is_url(source):
             from hvsm.stores.server import read_index

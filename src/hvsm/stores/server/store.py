@@ -7,9 +7,8 @@ from contextlib import closing, contextmanager
 
 from hvsm.errors import DamagedIndexError, HvsmError, IndexBusyError
 from hvsm.model import Model
-from hvsm.stores.locating import Connection
+from hvsm.stores.connection import Connection
 from hvsm.stores.protocol import Answer, Snapshot, Writer
-from hvsm.stores.server.address import Access, Address
 from hvsm.stores.server.catalog import Catalog
 from hvsm.stores.server.client import Client, UnreachableError
 from hvsm.stores.server.lock import Lock
@@ -29,10 +28,9 @@ class ServerStore:
         shards: int | None = None,
         replicas: int | None = None,
     ) -> None:
-        address = Address.of(location, connection.cloud_id)
-        self._client = Client(address, Access.of(address, connection, "HVSM_"))
+        self._client = Client.to(location, connection)
         self._catalog = Catalog(self._client, shards=shards, replicas=replicas)
-        self.location = str(address)
+        self.location = str(self._client.address)
         self._last: ServerSnapshot | None = None
 
     def exists(self) -> bool:
