@@ -29,5 +29,9 @@ class DamagedIndexError(HvsmError):
     """The index is damaged, or was written in a newer format."""
 
 
+class OutdatedIndexError(HvsmError):
+    """The index has an older format, and must be upgraded."""
+
+
 class StorageError(HvsmError):
     """The disk or the server refused or failed an operation."""

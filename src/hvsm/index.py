@@ -15,7 +15,7 @@ from hvsm.filters import Where
 from hvsm.indexer import Changes
 from hvsm.indexer.creation import starting_model
 from hvsm.model.model import VECTORS
-from hvsm.model.settings import JOBS
+from hvsm.space.scoring import JOBS
 from hvsm.progress import Progress, silent
 from hvsm.query.finding import finder, stored_query
 from hvsm.query.hits import Hit

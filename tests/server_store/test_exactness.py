@@ -6,7 +6,7 @@ import pytest
 
 from hvsm import Document, Index
 from hvsm.errors import InputError
-from hvsm.space.measures import DISTANCES, MEASURES
+from hvsm.space.scoring import DISTANCES, MEASURES
 from hvsm.stores.server import ranking
 from tests.formulas import Corpus
 from tests.samples import ARTICLES, assert_top, build, ids, numbered

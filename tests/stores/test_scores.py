@@ -6,7 +6,7 @@ import pytest
 
 from hvsm import Document
 from hvsm.space.frequency import FREQUENCIES
-from hvsm.space.measures import DISTANCES, MEASURES
+from hvsm.space.scoring import DISTANCES, MEASURES
 from tests.formulas import Corpus
 from tests.samples import ARTICLES, assert_top, build, ids, numbered, tolerance
 

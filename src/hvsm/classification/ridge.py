@@ -14,7 +14,7 @@ from hvsm.arrays import Array, Floats, Integers, bounds_of
 from hvsm.classification.regression import regress
 from hvsm.model import Model, weigh
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.space.terms import dimension_of
 from hvsm.space.weights import emphasis
 from hvsm.stores.protocol import Needs, Snapshot

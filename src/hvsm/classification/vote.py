@@ -9,7 +9,7 @@ from hvsm.classification.ridge import RidgeVote
 from hvsm.classification.shares import Ballot, tally
 from hvsm.model import Model
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.stores.protocol import Ranking, Snapshot
 
 # Where this many nearest neighbours agree, far ones change nothing but the time that it takes.

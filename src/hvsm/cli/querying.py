@@ -22,7 +22,7 @@ from hvsm.cli.terminal import note, warn
 from hvsm.document import Document
 from hvsm.index import SearchOptions, SimilarOptions
 from hvsm.query.hits import Hit
-from hvsm.space.measures import DISTANCES
+from hvsm.space.scoring import DISTANCES
 
 if TYPE_CHECKING:
     from hvsm.stores.server import ServerRequest

@@ -9,7 +9,7 @@ import numpy as np
 from hvsm.analysis.settings import WORD
 from hvsm.evaluation.scratch import PART_DOCUMENTS, Counted, scratch_index
 from hvsm.model import Model, Settings
-from hvsm.model.settings import JOBS
+from hvsm.space.scoring import JOBS
 from hvsm.progress import Progress
 from hvsm.space.counts import Counts
 from hvsm.space.terms import STEM_MASK, dimension_of

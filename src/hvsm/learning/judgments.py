@@ -16,7 +16,7 @@ from hvsm.learning.report import FitReport, Outcome
 from hvsm.model import Model, Settings, weigh
 from hvsm.progress import Progress
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.stores.protocol import Needs, Selection, Snapshot
 
 JOB = "search"

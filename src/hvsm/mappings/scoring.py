@@ -15,7 +15,7 @@ import numpy as np
 from hvsm.arrays import Array, Floats
 from hvsm.mappings import fields, scripts
 from hvsm.mappings.schema import Json
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 
 # Ties fall as in the embedded store, whatever the shards.
 ORDER = [{"_score": "desc"}, {fields.TIE: "desc"}]

@@ -2,7 +2,7 @@
 
 from hvsm.model.comparison import Comparison, compare
 from hvsm.model.model import Model, Part
-from hvsm.model.queries import Queries, weigh
+from hvsm.model.queries import Constraints, Queries, weigh
 from hvsm.model.settings import Settings
 
-__all__ = ["Comparison", "Model", "Part", "Queries", "Settings", "compare", "weigh"]
+__all__ = ["Comparison", "Constraints", "Model", "Part", "Queries", "Settings", "compare", "weigh"]

@@ -6,8 +6,9 @@ import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, row_of_entries
 from hvsm.model.model import Model
-from hvsm.model.queries import Queries
+from hvsm.model.queries import WANTED, Queries
 from hvsm.space.counts import Counts
+from hvsm.space.scoring import Scoring
 from hvsm.space.terms import TermSet, dimension_of
 
 
@@ -15,8 +16,8 @@ from hvsm.space.terms import TermSet, dimension_of
 class Comparison:
     """Term `keys[i]` adds `parts[i]` to the score of document `rows[i]`.
 
-    With `dense_parts` [dense dimension, document] they add up to `scores`. A Euclidean distance is
-    shared out in proportion to the squared differences.
+    With `dense_parts` [dense dimension, document] and `bonuses` they add up to `scores`. A
+    Euclidean distance is shared out in proportion to the squared differences.
     """
 
     scores: Floats
@@ -24,39 +25,55 @@ class Comparison:
     keys: Keys
     parts: Floats
     dense_parts: Floats
+    bonuses: Floats
+
+
+def coordinates(model: Model, scoring: Scoring, counts: Counts) -> Floats:
+    """What a scoring makes of each entry of documents' counts, before any term weight."""
+    columns = counts.bounds, counts.keys, counts.counts
+    if not scoring.saturation:
+        return model.frequency.values(*columns)
+    halves = scoring.saturation.halves(model.frequency.lengths(*columns))
+    return scoring.saturation.coordinates(counts.counts, halves.repeat(np.diff(counts.bounds)))
 
 
 def compare(
-    model: Model, queries: Queries, query: int, counts: Counts, dense: Array | None
+    model: Model,
+    queries: Queries,
+    query: int,
+    counts: Counts,
+    dense: Array | None,
+    in_window: Array | None = None,
 ) -> Comparison:
-    """`dense` holds the documents' stored vectors; it is read only if the queries have any."""
+    """`dense` holds the documents' stored vectors; it is read only if the queries have any.
+
+    Where the mask `in_window` is given, the other documents get no dense parts.
+    """
     scoring, span = queries.scoring, slice(*queries.bounds[query : query + 2])
     shares, documents = scoring.squared_alpha, len(counts)
     query_terms = TermSet.of(queries.keys[span])
-    query_values = np.zeros(len(query_terms) + 1)
-    query_values[query_terms.find(queries.keys[span])] = (
-        queries.frequencies[span] * queries.weights[span]
+    query_values = np.bincount(
+        query_terms.find(queries.keys[span]),
+        queries.frequencies[span] * queries.weights[span],
+        len(query_terms) + 1,
     )
-
     rows, keys, found = row_of_entries(counts.bounds), counts.keys, query_terms.find(counts.keys)
-    ours = query_values[found]
-    theirs = model.frequency.values(counts.bounds, keys, counts.counts)
-    if scoring.job != "search":
+    ours, theirs = query_values[found], coordinates(model, scoring, counts)
+    if not scoring.saturation:
         theirs = theirs * model.weights_of(keys, scoring.job)
-    squares = np.zeros((len(shares), documents))
-    np.add.at(squares, (dimension_of(keys), rows), theirs**2)
+    norms = np.bincount(dimension_of(keys) * documents + rows, theirs**2, len(shares) * documents)
+    norms = norms.reshape(len(shares), documents)
 
-    dense_parts = np.zeros((len(model.twins), documents))
+    dense_parts, has_vectors = np.zeros((len(scoring.sources), documents)), None
     if queries.dense is not None and dense is not None:
-        first = len(shares) - len(model.twins)
-        squares[first:] = squares[model.twins] * dense.any(axis=2)
-        their_vectors = dense * np.sqrt(squares[first:])[..., None]
-        our_vectors = queries.dense[:, query, None].astype(np.float64)
+        has_vectors, our_vectors = dense.any(axis=2), queries.dense[:, query].astype(np.float64)
+        lengths = scoring.dense_lengths(norms, has_vectors)
+        dense_parts = np.einsum("dw,drw->dr", our_vectors, dense).clip(0) * lengths
         if scoring.is_distance:
-            dense_parts = ((our_vectors - their_vectors) ** 2).sum(axis=2)
-        else:
-            dense_parts = (our_vectors * their_vectors).sum(axis=2)
-        dense_parts *= shares[first:, None]
+            our_norms = np.square(our_vectors).sum(axis=1, keepdims=True)
+            dense_parts = (our_norms + lengths**2 - 2 * dense_parts).clip(0)
+        dense_parts *= scoring.squared_dense_alpha[:, None]
+        dense_parts *= 1 if in_window is None else in_window
 
     if scoring.is_distance:
         lacking = np.ones((documents, len(query_terms) + 1), bool)
@@ -67,15 +84,26 @@ def compare(
         parts **= 2 if scoring.measure == "euclidean" else 1
     else:
         parts = ours * theirs
-    parts *= shares[dimension_of(keys)]
+    parts = parts * shares[dimension_of(keys)]
     totals = np.bincount(rows, parts, documents) + dense_parts.sum(axis=0)
-
-    scales = np.ones(documents)
+    scales = scoring.scales(queries.sizes[query : query + 1])
+    scales = scales * scoring.scales(scoring.sizes(norms, has_vectors))
     if scoring.measure == "euclidean":
         scales = 1 / np.sqrt(np.where(totals > 0, totals, 1.0))
-    elif not scoring.is_distance:
-        scales = scoring.scores(scales, queries.sizes[query : query + 1], shares @ squares)
-    kept = parts > 0
+    kept, bonuses = parts > 0, _bonuses(queries, query, counts) * (totals > 0)
     return Comparison(
-        totals * scales, rows[kept], keys[kept], (parts * scales[rows])[kept], dense_parts * scales
-    )
+        totals * scales + bonuses, rows[kept], keys[kept], (parts * scales[rows])[kept],
+        dense_parts * scales, bonuses,
+    )  # fmt: skip
+
+
+def _bonuses(queries: Queries, query: int, counts: Counts) -> Floats:
+    groups = queries.constraints.of(query, WANTED) if queries.constraints else []
+    if not queries.constraints or not groups:
+        return np.zeros(len(counts))
+    rows, has_all = row_of_entries(counts.bounds), np.ones(len(counts), bool)
+    for keys in groups:
+        if has_all.any():
+            has_all &= np.bincount(rows[np.isin(counts.keys, keys)], minlength=len(counts)) > 0
+    bonuses: Floats = queries.constraints.bonuses[query] * has_all
+    return bonuses

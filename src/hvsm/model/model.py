@@ -13,17 +13,18 @@ from hvsm.analysis import Analysis, Analyzer
 from hvsm.arrays import Array, Keys
 from hvsm.bundle import Bundle
 from hvsm.errors import InputError
-from hvsm.model.settings import DENSE_SUFFIX, JOBS, SEARCH_ALPHA, Settings, starting_alpha
+from hvsm.model.settings import Settings, starting_alpha
 from hvsm.space.alpha import Alpha, resolve_alpha
-from hvsm.space.counts import Block, TermMatrix
-from hvsm.space.dense import StemVectors, embed
+from hvsm.space.counts import Block, Counts, TermMatrix
+from hvsm.space.dense import MEANING, Encoder
 from hvsm.space.frequency import Frequency
-from hvsm.space.measures import MEASURES, Scoring
-from hvsm.space.norms import Norm, sparse_norms
+from hvsm.space.norms import sparse_norms
+from hvsm.space.scoring import DISTANCES, JOBS, MEASURES, WINDOW, Job, Saturation, Scoring
 from hvsm.space.statistics import Summary, TermWeights, recount
 
 _WEIGHTS = "weights"
 VECTORS = "vectors"
+_KEPT_SCORINGS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,7 @@ class Part:
 class Model:
     """`parts` holds the term weights and, where there are any, word vectors and what `fit` learned.
 
-    The part "vectors" has at least `source` and `width` in its meta.
+    The meta of the part "vectors" has `source`, and its encoder's `dimensions`, `width` and `finds`.
     """
 
     analysis: Analysis
@@ -52,16 +53,18 @@ class Model:
     def start(cls, analysis: Analysis, tf: str) -> "Model":
         """The model of an empty index."""
         version = shared_analyzer(orjson.dumps(analysis)).tagger.version
-        return cls(analysis, version, tf, Summary(0, {}, False, [], []), Settings(), {}).recount(
+        return cls(analysis, version, tf, Summary(0, {}, False, [], 0.0), Settings(), {}).recount(
             list
         )
 
     def recount(self, blocks: Callable[[], Iterable[Block]]) -> "Model":
         """The same choices with the statistics of `blocks()`, which is read up to twice."""
+        names = self.analysis.dimensions
         summary, weights = recount(
             blocks,
             frequency=self.frequency,
-            dimensions=len(self.analysis.dimensions),
+            dimensions=len(names),
+            paired=[number for number, name in enumerate(names) if name in ("phrase", "pair")],
             weighting=self.settings.weighting,
         )
         return replace(self.with_part(_WEIGHTS, Part({}, weights.arrays())), summary=summary)
@@ -117,92 +120,105 @@ class Model:
     def weights(self) -> TermWeights:
         return TermWeights.from_arrays(self.parts[_WEIGHTS].arrays)
 
-    def weights_for(self, job: str) -> Array:
+    def weights_for(self, job: Job) -> Array:
         """A job's weight for each of `weights.terms`, then for every other term."""
-        return self.weights.taught if job == "classify" else self.weights.idf
+        return self.weights.taught if job.is_taught else self.weights.idf
 
-    def weights_of(self, keys: Keys, job: str) -> Array:
+    def weights_of(self, keys: Keys, job: Job) -> Array:
         weights: Array = self.weights_for(job)[self.weights.terms.find(keys)]
         return weights
 
     @cached_property
-    def twins(self) -> list[int]:
-        """For each dense dimension, the sparse one whose words it sums."""
-        names = self.analysis.dimensions if VECTORS in self.parts else ()
-        return [number for number, name in enumerate(names) if name != "phrase"]
+    def dense_dimensions(self) -> Mapping[str, str]:
+        """Each dense dimension, and the sparse one whose length it takes."""
+        return self.parts[VECTORS].meta["dimensions"] if VECTORS in self.parts else {}
 
     @cached_property
     def dimensions(self) -> tuple[str, ...]:
-        """The sparse dimensions, then the dense ones."""
-        sparse = self.analysis.dimensions
-        return sparse + tuple(sparse[twin] + DENSE_SUFFIX for twin in self.twins)
+        """All that α can name: the sparse dimensions, then the dense ones."""
+        return (*self.analysis.dimensions, *self.dense_dimensions)
+
+    @property
+    def encodes_texts(self) -> bool:
+        """Whether a document's vector follows from its text alone, whatever the statistics."""
+        return MEANING in self.dense_dimensions
 
     @cached_property
-    def stem_vectors(self) -> StemVectors:
-        from hvsm.vectors import stem_vectors
+    def encoder(self) -> Encoder:
+        from hvsm.vectors import encoder_of
 
         part = self.parts[VECTORS]
-        return stem_vectors(part.meta, part.arrays, self.analyzer)
+        return encoder_of(part.meta, part.arrays, self.analyzer)
 
-    def embed(self, matrix: TermMatrix, frequencies: Array | None = None) -> Array | None:
-        """float32 [dense dimension, row, width], each of length 1 or 0; None without vectors."""
-        if not self.twins:
-            return None
-        values = self.frequency.curve(matrix.counts) if frequencies is None else frequencies
-        values = values.astype(np.float32)
-        values *= self.weights_of(matrix.terms.keys, "similar")[matrix.columns]
-        return embed(matrix, values, self.stem_vectors, self.twins)
+    def embed(
+        self, counts: Counts, frequencies: Array | None = None, *, is_query: bool = False
+    ) -> Array:
+        """float32 [dense dimension, row, width], each of length 1 or 0. It needs vectors."""
 
-    def norms(self, matrix: TermMatrix, dense: Array | None) -> Array:
-        """float32 [Norm, dimension, row]. A dense vector is as long as its sparse twin, or 0."""
-        found = self.weights.terms.find(matrix.terms.keys)
-        norms = sparse_norms(
-            matrix,
-            self.frequency,
-            len(self.analysis.dimensions),
-            self.weights.idf[found],
-            self.weights.taught[found],
-        )
-        if dense is None:
-            return norms
-        lengths = norms[:, self.twins] * dense.any(axis=2)
-        lengths[Norm.IDF_L1] = 0
-        return np.concatenate([norms, lengths], axis=1)
+        def weights() -> Array:
+            values = self.frequency.curve(counts.counts) if frequencies is None else frequencies
+            weighted: Array = values * self.weights_of(counts.keys, JOBS["similar"])
+            return weighted.astype(np.float32)
+
+        return self.encoder.encode(counts, weights, is_query=is_query)
+
+    def norms(self, matrix: TermMatrix) -> Array:
+        """float32 [Norm, sparse dimension, row]."""
+        weights, dimensions = self.weights, len(self.analysis.dimensions)
+        found = weights.terms.find(matrix.terms.keys)
+        idf, taught = weights.idf[found], weights.taught[found]
+        return sparse_norms(matrix, self.frequency, dimensions, idf, taught)
 
     def alpha(self, job: str) -> dict[str, float]:
-        own = SEARCH_ALPHA if job == "search" else {}
-        return self.settings.alpha.get(job) or {
-            name: own.get(name, starting_alpha(name)) for name in self.dimensions
-        }
+        own = self.settings.alpha.get(job, {})
+        return {name: own.get(name, starting_alpha(name, job)) for name in self.dimensions}
 
     def scoring(self, job: str, alpha: Alpha | None = None, measure: str = "cosine") -> Scoring:
+        """The same options give the same object, so that a store can keep what it implies."""
         if alpha is None and measure == "cosine":
             return self._default_scorings[job]
-        return self._resolve(job, alpha, measure)
+        scoring = self._resolve(job, alpha, measure)
+        if len(self._scorings) > _KEPT_SCORINGS:
+            self._scorings.clear()
+        return self._scorings.setdefault(
+            (job, measure, scoring.alpha, scoring.dense_alpha), scoring
+        )
+
+    @cached_property
+    def _scorings(self) -> dict[tuple[Any, ...], Scoring]:
+        return {}
 
     @cached_property
     def _default_scorings(self) -> dict[str, Scoring]:
         return {job: replace(self._resolve(job, None, "cosine"), is_default=True) for job in JOBS}
 
-    def _resolve(self, job: str, alpha: Alpha | None, measure: str) -> Scoring:
+    def _resolve(self, name: str, alpha: Alpha | None, measure: str) -> Scoring:
         if measure not in MEASURES:
             raise InputError(f"Unknown measure {measure!r}; choose one of {', '.join(MEASURES)}.")
-        sparse = self.analysis.dimensions
-        sizes = dict(zip(sparse, self.summary.vocabulary, strict=True))
+        job, names, settings = JOBS[name], self.analysis.dimensions, self.settings
+        sizes = dict(zip(names, self.summary.vocabulary, strict=True))
         resolved = resolve_alpha(
-            self.alpha(job) if alpha is None else alpha,
+            self.alpha(name) if alpha is None else alpha,
             self.dimensions,
-            {name: sizes[name] for name in self.analysis.groups},
+            {group: sizes[group] for group in self.analysis.groups},
         )
-        if measure == "cityblock" and resolved[len(sparse) :].any():
-            if alpha is not None:
-                raise InputError("City-block distance takes sparse dimensions only; mend alpha.")
-            resolved[len(sparse) :] = 0
-        if job != "search":
-            return Scoring(job, measure, tuple(resolved.tolist()))
-        means = np.array(self.summary.mean_squared_norms)
-        pivot = float(np.sqrt(resolved**2 @ np.append(means, means[self.twins])))
-        return Scoring(job, "pivoted", tuple(resolved.tolist()), self.settings.slope, pivot)
+        sparse, dense = np.split(resolved, [len(names)])
+        finds = not dense.any() or self.parts[VECTORS].meta["finds"]
+        if measure == "cityblock" and dense.any() and alpha is not None:
+            raise InputError("City-block distance takes sparse dimensions only; mend alpha.")
+        if alpha is None and (measure == "cityblock" or (measure in DISTANCES and not finds)):
+            dense[:] = 0
+        saturation = Saturation(settings.slope, self.summary.mean_length)
+        return Scoring(
+            job=job,
+            measure="dot" if job.is_saturated else measure,
+            alpha=tuple(sparse.tolist()),
+            dense_alpha=tuple(dense.tolist()),
+            sources=tuple(map(names.index, self.dense_dimensions.values())),
+            saturation=saturation if job.is_saturated else None,
+            window=0 if finds or measure in DISTANCES or not sparse.any() else WINDOW,
+            max_terms=settings.max_terms if job.is_taught else 0,
+        )
 
 
 @lru_cache(maxsize=4)

@@ -1,25 +1,57 @@
 """Counts to weighted queries. Term weights and α ride on the query, so no store needs them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, Keys, row_of_entries, select_rows
+from hvsm.arrays import Array, Floats, Integers, Keys, select_rows
 from hvsm.compiled import kernel
 from hvsm.model.model import Model
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
-from hvsm.space.terms import DIMENSION_MASK, dimension_of, position_of
+from hvsm.space.scoring import Scoring
+from hvsm.space.terms import DIMENSION_MASK, position_of
+
+
+REQUIRED, WANTED, EXCLUDED = range(3)
+
+
+@dataclass(slots=True)
+class Constraints:
+    """Query i has the entries bounds[i]:bounds[i + 1]. A group is a run of entries with the same
+    number and kind, and a document meets it by holding any of its keys.
+
+    A hit meets every REQUIRED group and no EXCLUDED one. If it meets every WANTED group, of which
+    there is at least one, its score gains the query's bonus. Constraints alone make no hit.
+    """
+
+    bounds: Integers
+    keys: Keys
+    groups: Integers
+    kinds: Array  # uint8
+    bonuses: Floats
+
+    def take(self, rows: Integers) -> "Constraints":
+        bounds, entries = select_rows(self.bounds, rows)
+        columns = (self.keys[entries], self.groups[entries], self.kinds[entries])
+        return Constraints(bounds, *columns, self.bonuses[rows])
+
+    def of(self, query: int, kind: int) -> list[Keys]:
+        """The keys of each of a query's groups of that kind."""
+        entries = np.arange(*self.bounds[query : query + 2])
+        entries = entries[self.kinds[entries] == kind]
+        starts = np.flatnonzero(np.diff(self.groups[entries])) + 1
+        return np.split(self.keys[entries], starts) if len(entries) else []
 
 
 @dataclass(slots=True)
 class Queries:
     """Query i has the entries bounds[i]:bounds[i + 1]: its terms whose α is not 0.
 
-    With a document, overlap = Σ boost · tf(document), or Σ boost · min(tf, tf(document)) for
-    city-block; plus, for each dense dimension, α² · (dense · the document's unit vector) · the
-    square root of the document's norm there. `scoring.scores` turns that into the measure.
+    An entry's boost is α² · its frequency · its weight, and that weight again where documents are
+    weighted too. `dense` is float32 [dense dimension, query, width], each vector as long as the
+    query is in its sparse dimension; it is None where every dense α is 0. All the terms can be
+    named from `texts`.
     """
 
     scoring: Scoring
@@ -29,19 +61,22 @@ class Queries:
     weights: Floats
     boosts: Floats
     sizes: Floats
-    dense: Array | None = None  # float32 [dense dimension, query, width]; None where every α is 0
+    dense: Array | None = None
+    texts: Sequence[str] = ()
+    constraints: Constraints | None = None
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def take(self, rows: Integers) -> "Queries":
         bounds, entries = select_rows(self.bounds, rows)
-        keys, columns = self.keys[entries], (self.frequencies, self.weights, self.boosts)
-        frequencies, weights, boosts = (column[entries] for column in columns)
-        dense = None if self.dense is None else self.dense[:, rows]
+        columns = (self.keys, self.frequencies, self.weights, self.boosts)
+        keys, frequencies, weights, boosts = (column[entries] for column in columns)
         return Queries(
-            self.scoring, bounds, keys, frequencies, weights, boosts, self.sizes[rows], dense
-        )
+            self.scoring, bounds, keys, frequencies, weights, boosts, self.sizes[rows],
+            None if self.dense is None else self.dense[:, rows],
+            self.texts, self.constraints and self.constraints.take(rows),
+        )  # fmt: skip
 
 
 @kernel
@@ -64,7 +99,7 @@ def _threshold(ranks: Floats, count: int, keep: int, heap: Floats) -> float:
 
 
 @kernel
-def weigh_terms(
+def _weigh_terms(
     source_bounds: Integers,
     source_keys: Keys,
     source_values: Floats,
@@ -72,25 +107,32 @@ def weigh_terms(
     buckets: Array,
     known_weights: Array,
     squared_alpha: Floats,
+    is_measured: Array,
     weighs_documents: bool,
     is_cityblock: bool,
     max_terms: int,
-) -> tuple[Integers, Keys, Floats, Floats, Floats, Floats]:
+) -> tuple[Integers, Keys, Floats, Floats, Floats, Floats, Floats]:
+    """The columns of Queries, and the norms [dimension, query] before any cut."""
+    norms = np.zeros((len(squared_alpha), len(source_bounds) - 1))
     bounds, sizes = np.empty(len(source_bounds), np.int64), np.empty(len(source_bounds) - 1)
     room, heap = len(source_keys), np.empty(max_terms)
     keys = np.empty(room, np.uint64)
     frequencies, weights, boosts = np.empty(room), np.empty(room), np.empty(room)
     end = bounds[0] = 0
+    position, value = np.uint64(0), 0.0
     for row in range(len(sizes)):
         first = end
         for entry in range(source_bounds[row], source_bounds[row + 1]):
             key = source_keys[entry]
             share = squared_alpha[key & DIMENSION_MASK]
-            if share > 0:
+            if share > 0 or is_measured[key & DIMENSION_MASK]:
                 position = position_of(key, known, buckets)
+                value = source_values[entry] * known_weights[position]
+                norms[key & DIMENSION_MASK, row] += value * value
+            if share > 0:
                 keys[end], frequencies[end] = key, source_values[entry]
                 weights[end] = known_weights[position]
-                rank = share * (frequencies[end] * weights[end]) ** 2
+                rank = share * value * value
                 # A term that the model does not know can match one document at most: it goes last.
                 boosts[end] = rank if position < len(known) else -1 / rank
                 end += 1
@@ -115,40 +157,55 @@ def weigh_terms(
                 size += share * value * value
             end += 1
         sizes[row], bounds[row + 1] = size, end
-    return bounds, keys[:end], frequencies[:end], weights[:end], boosts[:end], sizes
+    return bounds, keys[:end], frequencies[:end], weights[:end], boosts[:end], sizes, norms
 
 
-def weighing_of(model: Model, scoring: Scoring) -> tuple[Any, ...]:
-    """The last arguments of `weigh_terms`."""
-    job, terms = scoring.job, model.weights.terms
-    return (
-        terms.keys, terms.buckets, model.weights_for(job), scoring.squared_alpha, job != "search",
-        scoring.measure == "cityblock", model.settings.max_terms if job == "classify" else 0,
-    )  # fmt: skip
+@kernel
+def _lengthen(
+    vectors: Array, norms: Floats, sources: Integers, squared_alpha: Floats, sizes: Floats
+) -> Array:
+    """Unit vectors at the lengths of their sparse dimensions, which the sizes then count."""
+    dense = np.empty(vectors.shape, np.float32)
+    for dimension in range(len(sources)):
+        for row in range(len(sizes)):
+            norm, filled = norms[sources[dimension], row], False
+            length = np.float32(np.sqrt(norm))
+            for axis in range(vectors.shape[2]):
+                dense[dimension, row, axis] = length * vectors[dimension, row, axis]
+                filled |= vectors[dimension, row, axis] != 0
+            sizes[row] += squared_alpha[dimension] * norm * filled
+    return dense
 
 
 def weigh(
-    model: Model, counts: Counts, scoring: Scoring, frequencies: Floats | None = None
+    model: Model,
+    counts: Counts,
+    scoring: Scoring,
+    frequencies: Floats | None = None,
+    *,
+    vectors: Array | None = None,
 ) -> Queries:
-    """The queries for `counts`; `frequencies` replaces the term frequencies that they imply.
+    """The queries for `counts`. `frequencies` replaces the term frequencies that they imply, and
+    `vectors` what `model.embed` would give.
 
-    For classify, a query is its heaviest terms alone; among equals, the first in the text stay.
+    Where a query is cut to its heaviest terms, the first in the text stay among equals.
     """
-    if frequencies is None:
+    if frequencies is None and scoring.saturation:
+        frequencies = counts.counts.astype(np.float64)
+    elif frequencies is None:
         frequencies = model.frequency.values(counts.bounds, counts.keys, counts.counts)
-    columns = weigh_terms(counts.bounds, counts.keys, frequencies, *weighing_of(model, scoring))
-    queries = Queries(scoring, *columns)
-    if model.twins and any(scoring.alpha[-len(model.twins) :]):
-        _add_dense(queries, model, counts, frequencies)
-    return queries
-
-
-def _add_dense(queries: Queries, model: Model, counts: Counts, frequencies: Floats) -> None:
-    dense = model.embed(counts.matrix(), frequencies)
-    assert dense is not None
-    values = frequencies * model.weights_of(counts.keys, queries.scoring.job)
-    squares = np.zeros((len(model.analysis.dimensions), len(counts)))
-    np.add.at(squares, (dimension_of(counts.keys), row_of_entries(counts.bounds)), values**2)
-    squares = squares[model.twins] * dense.any(axis=2)
-    queries.dense = dense * np.sqrt(squares, dtype=np.float32)[..., None]
-    queries.sizes += queries.scoring.squared_alpha[-len(model.twins) :] @ squares
+    terms = model.weights.terms
+    bounds, keys, kept, weights, boosts, sizes, norms = _weigh_terms(
+        counts.bounds, counts.keys, frequencies, terms.keys, terms.buckets,
+        model.weights_for(scoring.job), scoring.squared_alpha, scoring.is_source,
+        not scoring.saturation, scoring.measure == "cityblock", scoring.max_terms,
+    )  # fmt: skip
+    dense = None
+    if scoring.is_dense:
+        if vectors is None:
+            vectors = model.embed(counts, frequencies, is_query=scoring.job.is_saturated)
+        dense = _lengthen(
+            np.ascontiguousarray(vectors), norms, scoring.source_numbers,
+            scoring.squared_dense_alpha, sizes,
+        )  # fmt: skip
+    return Queries(scoring, bounds, keys, kept, weights, boosts, sizes, dense, counts.texts)

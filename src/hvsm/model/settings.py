@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-JOBS = ("search", "similar", "classify")
 DENSE_SUFFIX = "_vector"
 
 _STARTING_ALPHA = {
@@ -15,24 +14,34 @@ _STARTING_ALPHA = {
     "predicate": 0.2,
     "adverb": 0.1,
     "other": 0.1,
+    "exact": 0.0,
+    "function": 0.0,
+    "pair": 0.0,
+    "meaning": 0.5,
     "word_vector": 0.3,
     "noun_vector": 0.2,
 }
-# With the slope, chosen by benchmarks/search_settings.py.
-SEARCH_ALPHA = {"noun": 0.6, "phrase": 0.6}
+# Where a job differs. Those of search, and its slope, are chosen by benchmarks/search.py.
+_STARTING_ALPHA_OF = {
+    "search": {
+        "noun": 0.4, "verb": 0.4, "adjective": 0.4, "adverb": 0.4, "other": 0.4, "phrase": 0.0,
+        "exact": 0.35, "function": 1.0, "pair": 0.3, "meaning": 1.2,
+    },
+}  # fmt: skip
 
 
-def starting_alpha(dimension: str) -> float:
+def starting_alpha(dimension: str, job: str = "classify") -> float:
     """Sentence roles and the user's word lists start like nouns."""
-    return _STARTING_ALPHA.get(dimension, 0.0 if dimension.endswith(DENSE_SUFFIX) else 0.4)
+    usual = _STARTING_ALPHA.get(dimension, 0.0 if dimension.endswith(DENSE_SUFFIX) else 0.4)
+    return _STARTING_ALPHA_OF.get(job, {}).get(dimension, usual)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
     # α by job and dimension; a job that is not here has the starting weights.
     alpha: dict[str, dict[str, float]] = field(default_factory=dict)
-    # How far search normalises by length: at 1 it ranks as the hyper-cosine does.
-    slope: float = 0.6
+    # How far search normalises by length: BM25's b.
+    slope: float = 0.75
     # The term weights of classify: one of space.weights.WEIGHTINGS.
     weighting: str = "kl"
     # classify keeps this many of a query's heaviest terms; 0 keeps all.

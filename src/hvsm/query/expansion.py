@@ -6,7 +6,7 @@ from hvsm.arrays import Array, Floats, Integers, row_of_entries
 from hvsm.compiled import kernel
 from hvsm.model import Queries, weigh
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.space.terms import dimension_of
 from hvsm.stores.protocol import Needs, Selection, Snapshot
 

@@ -16,7 +16,7 @@ from hvsm.query.hits import Hit, hits_of
 from hvsm.query.options import answer_each, check_count, depth, select
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.stores.protocol import MAX_HITS, Needs, Ranking, Selection, Snapshot
 
 # Stores order distances in float32, after a subtraction, so a few runners-up are measured too.

@@ -1,4 +1,4 @@
-"""Hyper-vectors of raw counts, as analysis yields them and as stores keep them."""
+"""Hyper-vectors of raw counts, as analysis yields them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers, Keys, bounds_of, select_rows
-from hvsm.space.terms import TermSet
+from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, select_rows
+from hvsm.compiled import kernel
+from hvsm.space.terms import DIMENSION_MASK, MAX_DIMENSIONS, TermSet
+
+_NO_COLUMNS = np.empty(0, np.uint32)
+
+
+@kernel
+def _sum_counts(
+    bounds: Integers, columns: Array, keys: Keys, counts: Array, is_summed: Array, sums: Floats
+) -> None:
+    for row in range(len(sums)):
+        total = 0
+        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            key = keys[columns[entry]] if len(columns) else keys[entry]
+            total += is_summed[key & DIMENSION_MASK] * np.int64(counts[entry])
+        sums[row] = total
+
+
+def sum_counts(
+    bounds: Integers,
+    keys: Keys,
+    counts: Array,
+    dimensions: Sequence[int],
+    columns: Array = _NO_COLUMNS,
+) -> Floats:
+    """Each row's total count in the dimensions. With `columns`, entries point into `keys`."""
+    is_summed, sums = np.zeros(MAX_DIMENSIONS, np.int64), np.empty(len(bounds) - 1)
+    is_summed[list(dimensions)] = 1
+    _sum_counts(bounds, columns, keys, counts.astype(np.uint32, copy=False), is_summed, sums)
+    return sums
+
+
+@kernel
+def _count_holders(bounds: Integers, columns: Array, rows: Integers, holders: Array) -> None:
+    for row in rows:
+        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            holders[columns[entry]] += 1
+
+
+@kernel
+def _sum_keys(bounds: Integers, columns: Array, keys: Keys, sums: Keys) -> None:
+    for row in range(len(sums)):
+        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            sums[row] += keys[columns[entry]]
 
 
 @dataclass(slots=True)
@@ -65,6 +108,22 @@ class TermMatrix:
         """The chosen rows over the same columns, some of which may then be empty."""
         bounds, entries = select_rows(self.bounds, rows)
         return TermMatrix(self.terms, bounds, self.columns[entries], self.counts[entries])
+
+    def sums(self, dimensions: Sequence[int]) -> Floats:
+        """Each row's total count in the dimensions."""
+        return sum_counts(self.bounds, self.terms.keys, self.counts, dimensions, self.columns)
+
+    def holders(self, rows: Integers) -> Array:
+        """How many of the rows hold each term."""
+        holders = np.zeros(len(self.terms), np.uint32)
+        _count_holders(self.bounds, self.columns, rows, holders)
+        return holders
+
+    def fingerprints(self) -> Keys:
+        """A hash of each row's set of terms."""
+        sums = np.zeros(len(self), np.uint64)
+        _sum_keys(self.bounds, self.columns, self.terms.keys, sums)
+        return sums
 
     def flat(self) -> Counts:
         return Counts(self.bounds, self.terms.keys[self.columns], self.counts.astype(np.uint32))

@@ -1,64 +1,51 @@
-"""Dense dimensions: the weighted sum of a sparse dimension's word vectors, at unit length."""
+"""Dense dimensions: what makes their vectors, and how they are kept in a byte a number."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from typing import Protocol
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers
-from hvsm.compiled import kernel, on_all_cores
-from hvsm.space.counts import TermMatrix
-from hvsm.space.terms import MAX_DIMENSIONS, STEM_MASK, TermSet, dimension_of
+from hvsm.arrays import Array
+from hvsm.space.counts import Counts
 
-_ROWS_AT_ONCE = 512
-
-
-@dataclass(frozen=True, slots=True)
-class StemVectors:
-    """The vector of `stems.keys[i]` is row i of `matrix`."""
-
-    stems: TermSet
-    matrix: Array
+# The one dense dimension of an encoder that reads the whole text.
+MEANING = "meaning"
 
 
-@kernel
-def _sum_vectors(
-    first: int,
-    end: int,
-    bounds: Integers,
-    columns: Array,
-    values: Array,
-    places: Array,
-    rows: Array,
-    table: Array,
-    sums: Array,
-) -> None:
-    for row in range(first, end):
-        for entry in range(bounds[row], bounds[row + 1]):
-            column = columns[entry]
-            if places[column] >= 0:
-                total, vector, value = sums[places[column], row], table[rows[column]], values[entry]
-                for axis in range(len(total)):
-                    total[axis] += value * np.float32(vector[axis])
+class Encoder(Protocol):
+    @property
+    def dimensions(self) -> Mapping[str, str]:
+        """Each dense dimension, and the sparse one whose length it takes."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def finds(self) -> bool:
+        """Whether its vectors find documents, or only re-score those that the words found."""
+
+    def encode(self, counts: Counts, weights: Callable[[], Array], *, is_query: bool) -> Array:
+        """float32 [dense dimension, row, width], each of length 1 or 0.
+
+        `weights()` gives the TF · IDF of each entry of the counts.
+        """
 
 
-def embed(matrix: TermMatrix, values: Array, vectors: StemVectors, twins: Sequence[int]) -> Array:
-    """float32 [twin, row, width], from a float32 weight for each entry of the matrix."""
-    place_of = np.full(MAX_DIMENSIONS, -1, np.int8)
-    place_of[list(twins)] = range(len(twins))
-    found = vectors.stems.find(matrix.terms.keys & STEM_MASK)
-    places = place_of[dimension_of(matrix.terms.keys)]
-    places[found == len(vectors.stems)] = -1
-    sums = np.zeros((len(twins), len(matrix), vectors.matrix.shape[1]), np.float32)
+def quantised(vectors: Array) -> Array:
+    """int8 vectors in the same directions, each scaled to use the whole range."""
+    peaks = np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-30)
+    small: Array = np.rint(vectors * (127 / peaks)).astype(np.int8)
+    return small
 
-    def fill(first: int) -> None:
-        end = min(first + _ROWS_AT_ONCE, len(matrix))
-        _sum_vectors(
-            first, end, matrix.bounds, matrix.columns, values, places, found, vectors.matrix, sums
-        )
-        part = sums[:, first:end]
-        lengths = np.sqrt(np.einsum("trw,trw->tr", part, part))[..., None]
-        part /= np.where(lengths > 0, lengths, 1)
 
-    list(on_all_cores(fill, range(0, len(matrix), _ROWS_AT_ONCE)))
-    return sums
+def inverse_lengths(vectors: Array) -> Array:
+    """float32: what brings each vector to length 1, or 0 for one that is 0."""
+    squares = np.einsum("...w,...w->...", vectors, vectors, dtype=np.float32)
+    inverses: Array = 1 / np.sqrt(np.where(squares > 0, squares, np.float32("inf")))
+    return inverses
+
+
+def unit_vectors(vectors: Array) -> Array:
+    """float32 vectors of length 1 or 0, as from quantised ones."""
+    units: Array = vectors * inverse_lengths(vectors)[..., None]
+    return units

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, Keys, row_of_entries
+from hvsm.arrays import Array, Floats, Integers, Keys
 from hvsm.errors import InputError
-from hvsm.space.terms import dimension_of
+from hvsm.space.counts import sum_counts
 
 _CURVES: dict[str, Callable[[Floats], Floats]] = {
     "binary": np.ones_like,
@@ -24,7 +24,7 @@ _TABLES = {name: curve(np.arange(1024.0).clip(1)) for name, curve in _CURVES.ite
 class Frequency:
     """A coordinate is `curve(count)`, times a scale per document where the scheme is nominal.
 
-    `word_dimensions` are those that hold each word of a text exactly once between them.
+    `word_dimensions` are those that hold each content word of a text exactly once between them.
     """
 
     name: str
@@ -46,14 +46,16 @@ class Frequency:
         except IndexError:
             return _CURVES[self.name](counts.astype(np.float64))
 
-    def scales(self, bounds: Integers, keys: Keys, counts: Array) -> Floats:
-        """The nominal scale of each row: one over the number of its words."""
-        words = counts * np.isin(dimension_of(keys), self.word_dimensions)
-        totals = np.bincount(row_of_entries(bounds), words, len(bounds) - 1)
-        return 1.0 / np.maximum(totals, 1.0)
+    def lengths(self, bounds: Integers, keys: Keys, counts: Array) -> Floats:
+        """The number of content words in each row."""
+        return sum_counts(bounds, keys, counts, self.word_dimensions)
+
+    def scales(self, lengths: Array) -> Floats:
+        """What the coordinates of documents with these lengths are multiplied by."""
+        return 1.0 / np.maximum(lengths, 1.0) if self.is_scaled else np.ones(len(lengths))
 
     def values(self, bounds: Integers, keys: Keys, counts: Array) -> Floats:
         values = self.curve(counts)
         if self.is_scaled:
-            values *= np.repeat(self.scales(bounds, keys, counts), np.diff(bounds))
+            values *= np.repeat(self.scales(self.lengths(bounds, keys, counts)), np.diff(bounds))
         return values

@@ -12,31 +12,29 @@ from hvsm.space.terms import dimension_of
 
 
 class Norm(IntEnum):
-    PLAIN = 0  # Σ tf²
-    IDF = 1  # Σ (tf · idf)²
-    TAUGHT = 2  # Σ (tf · label-taught weight)²
-    IDF_L1 = 3  # Σ tf · idf
+    IDF = 0  # Σ (tf · idf)²
+    TAUGHT = 1  # Σ (tf · label-taught weight)²
+    IDF_L1 = 2  # Σ tf · idf
 
 
 @kernel
 def _sum_norms(
     bounds: Integers, columns: Array, counts: Array, curve: Floats, facts: Array, norms: Array
 ) -> None:
-    sums = np.empty((norms.shape[1], 4))
+    sums = np.empty((norms.shape[1], 3))
     for row in range(len(bounds) - 1):
         for dimension in range(len(sums)):
-            for norm in range(4):
+            for norm in range(3):
                 sums[dimension, norm] = 0.0
         for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
             column, value = columns[entry], curve[counts[entry]]
             own = np.uint8(facts[column, 0])
             rare, taught = value * facts[column, 1], value * facts[column, 2]
-            sums[own, 0] += value * value
-            sums[own, 1] += rare * rare
-            sums[own, 2] += taught * taught
-            sums[own, 3] += rare
+            sums[own, 0] += rare * rare
+            sums[own, 1] += taught * taught
+            sums[own, 2] += rare
         for dimension in range(len(sums)):
-            for norm in range(4):
+            for norm in range(3):
                 norms[norm, dimension, row] = sums[dimension, norm]
 
 
@@ -44,8 +42,8 @@ def sparse_norms(
     matrix: TermMatrix,
     frequency: Frequency,
     dimensions: int,
-    idf: Array | float,
-    taught: Array | float,
+    idf: Array,
+    taught: Array,
 ) -> Array:
     """float32 [Norm, dimension, row], given the weights of the matrix's columns."""
     # One row per column, so that an entry costs one cache miss.
@@ -56,12 +54,7 @@ def sparse_norms(
     norms = np.empty((len(Norm), dimensions, len(matrix)), np.float32)
     _sum_norms(matrix.bounds, matrix.columns, counts, curve, facts, norms)
     if frequency.is_scaled:
-        scales = frequency.scales(matrix.bounds, matrix.terms.keys[matrix.columns], counts)
+        scales = frequency.scales(matrix.sums(frequency.word_dimensions))
         norms *= scales
         norms[: Norm.IDF_L1] *= scales
     return norms
-
-
-def plain_norms(matrix: TermMatrix, frequency: Frequency, dimensions: int) -> Array:
-    plain: Array = sparse_norms(matrix, frequency, dimensions, 0.0, 0.0)[Norm.PLAIN]
-    return plain

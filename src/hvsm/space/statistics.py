@@ -1,32 +1,33 @@
-"""What a recount learns from a corpus, in two passes and one block at a time."""
+"""What a recount learns from a corpus, one block at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Keys, bounds_of
+from hvsm.arrays import Array, Integers, Keys, bounds_of
 from hvsm.space.counts import Block
 from hvsm.space.frequency import Frequency
-from hvsm.space.norms import plain_norms
 from hvsm.space.terms import TermSet, dimension_of
 from hvsm.space.weights import TAUGHT, LabelCounts, idf
 
 # A term spread like the corpus has no divergence, yet a text of such terms still has neighbours.
 _LEAST_WEIGHT = 1e-3
+# Distinct pairs grow almost as fast as the text, so past this many words a sample counts them.
+PAIR_SAMPLE_WORDS = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """The small part of the statistics. The lists have an entry per sparse dimension."""
+    """The small part of the statistics. `vocabulary` has an entry per sparse dimension."""
 
     documents: int
     labels: dict[str, int]
     multi_label: bool
     vocabulary: list[int]
-    mean_squared_norms: list[float]
+    mean_length: float  # in content words
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,21 +52,26 @@ class TermWeights:
 
 
 def recount(
-    blocks: Callable[[], Iterable[Block]], *, frequency: Frequency, dimensions: int, weighting: str
+    blocks: Callable[[], Iterable[Block]],
+    *,
+    frequency: Frequency,
+    dimensions: int,
+    paired: Sequence[int],
+    weighting: str,
 ) -> tuple[Summary, TermWeights]:
+    """`paired` are the dimensions whose terms are pairs of words."""
     label_sets: Counter[tuple[str, ...]] = Counter()
-    squared_norms = np.zeros(dimensions)
-    tallies = [(np.empty(0, np.uint64), np.empty(0, np.uint32))]
+    words, pairs, length = _Holders(), _Holders(), 0.0
     for block in blocks():
         label_sets.update(block.labels)
-        squared_norms += plain_norms(block.matrix, frequency, dimensions).sum(1, np.float64)
-        found = np.bincount(block.matrix.columns, minlength=len(block.matrix.terms))
-        tallies.append((block.matrix.terms.keys[found > 0], found[found > 0].astype(np.uint32)))
-        # Merging when the newcomers outweigh the total keeps the work linear.
-        if sum(len(keys) for keys, _ in tallies[1:]) > len(tallies[0][0]):
-            tallies = [_merge(tallies)]
-    keys, frequencies = _merge(tallies)
-    documents = label_sets.total()
+        length += block.matrix.sums(frequency.word_dimensions).sum()
+        keys, found = block.matrix.terms.keys, block.matrix.holders(np.arange(len(block.matrix)))
+        is_pair = np.isin(dimension_of(keys), paired)
+        words.add(keys, found * ~is_pair)
+        pairs.add(keys, found * is_pair * (length <= PAIR_SAMPLE_WORDS))
+    documents = sampled = label_sets.total()
+    if length > PAIR_SAMPLE_WORDS:
+        pairs, sampled = _sample_pairs(blocks(), paired, PAIR_SAMPLE_WORDS / length)
     labels: Counter[str] = Counter()
     for label_set, size in label_sets.items():
         labels.update(dict.fromkeys(label_set, size))
@@ -73,11 +79,15 @@ def recount(
         documents=documents,
         labels=dict(sorted(labels.items())),
         multi_label=any(len(label_set) > 1 for label_set in label_sets),
-        vocabulary=np.bincount(dimension_of(keys), minlength=dimensions).tolist(),
-        mean_squared_norms=(squared_norms / max(documents, 1)).tolist(),
+        vocabulary=(words.sizes(dimensions) + pairs.sizes(dimensions)).tolist(),
+        mean_length=float(length / max(documents, 1)),
     )
-    terms = TermSet.of_sorted(keys[frequencies > 1])
-    rarity = idf(documents, np.append(frequencies[frequencies > 1], 1)).astype(np.float32)
+    (word_keys, word_holders), (pair_keys, pair_holders) = words.shared(), pairs.shared()
+    keys = np.append(word_keys, pair_keys)
+    order = np.argsort(keys, kind="stable")
+    terms = TermSet.of_sorted(keys[order])
+    rarity = np.append(idf(documents, word_holders), idf(sampled, pair_holders))[order]
+    rarity = np.append(rarity, idf(documents, np.ones(1))).astype(np.float32)
     if len(labels) < 2:
         return summary, TermWeights(terms, rarity, rarity, rarity)
     spread = count_labels(blocks(), terms, list(summary.labels))
@@ -85,15 +95,51 @@ def recount(
     return summary, TermWeights(terms, rarity, taught, taught_weights(spread, "rf"))
 
 
-def _merge(tallies: list[tuple[Keys, Array]]) -> tuple[Keys, Array]:
-    filled = [tally for tally in tallies if len(tally[0])] or tallies[:1]
-    if len(filled) == 1:
-        return filled[0]
-    terms = TermSet.of(np.concatenate([keys for keys, _ in filled]))
-    totals = np.zeros(len(terms), np.uint32)
-    for keys, frequencies in filled:
-        totals[terms.find(keys)] += frequencies
-    return terms.keys, totals
+class _Holders:
+    """How many documents hold each term, added up block by block."""
+
+    def __init__(self) -> None:
+        self._parts: list[tuple[Keys, Array]] = []
+
+    def add(self, keys: Keys, holders: Array) -> None:
+        if len(held := np.flatnonzero(holders)):
+            self._parts.append((keys[held], holders[held]))
+            # Merging when the newcomers outweigh the total keeps the work linear.
+            if sum(len(own) for own, _ in self._parts[1:]) > len(self._parts[0][0]):
+                self._merged()
+
+    def sizes(self, dimensions: int) -> Integers:
+        return np.bincount(dimension_of(self._merged()[0]), minlength=dimensions)
+
+    def shared(self) -> tuple[Keys, Array]:
+        """The terms of two documents or more, in order."""
+        keys, holders = self._merged()
+        kept = np.flatnonzero(holders > 1)
+        return keys[kept], holders[kept]
+
+    def _merged(self) -> tuple[Keys, Array]:
+        if len(self._parts) != 1:
+            every = np.concatenate([np.empty(0, np.uint64), *(keys for keys, _ in self._parts)])
+            terms = TermSet.of(every)
+            totals = np.zeros(len(terms), np.uint32)
+            for keys, holders in self._parts:
+                totals[terms.find(keys)] += holders
+            self._parts = [(terms.keys, totals)]
+        return self._parts[0]
+
+
+def _sample_pairs(
+    blocks: Iterable[Block], paired: Sequence[int], share: float
+) -> tuple[_Holders, int]:
+    """The pairs of a share of the documents, chosen by their terms, and how many those are."""
+    pairs, sampled = _Holders(), 0
+    for block in blocks:
+        matrix = block.matrix
+        rows = np.flatnonzero(matrix.fingerprints() < share * 2**64)
+        is_pair = np.isin(dimension_of(matrix.terms.keys), paired)
+        pairs.add(matrix.terms.keys, matrix.holders(rows) * is_pair)
+        sampled += len(rows)
+    return pairs, sampled
 
 
 def count_labels(blocks: Iterable[Block], terms: TermSet, labels: list[str]) -> LabelCounts:

@@ -5,8 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from typing import Any, Protocol, TypeVar
+from weakref import WeakSet
 
-from hvsm.arrays import Array, Floats, Integers
+from hvsm.analysis.words import WordList
+from hvsm.arrays import Array, Floats, Integers, Keys
 from hvsm.document import Document
 from hvsm.filters import Condition
 from hvsm.model import Model, Queries
@@ -14,7 +16,7 @@ from hvsm.space.counts import Block, Counts
 
 Answer = TypeVar("Answer")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_HITS = 10_000  # The servers' result window; it holds for both stores.
 
 
@@ -36,10 +38,11 @@ class Table(Protocol):
 
     def document(self, row: int) -> Document: ...
 
-    def counts(self, rows: Integers) -> Counts: ...
+    def counts(self, rows: Integers) -> Counts:
+        """With their texts, and in order of first use."""
 
     def dense(self, rows: Integers) -> Array | None:
-        """As `Model.embed` gave them: [dense dimension, row, width]."""
+        """float32 [dense dimension, row, width] of length 1 or 0, from the stored bytes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +56,17 @@ class Selection:
 
 @dataclass(slots=True)
 class Ranking:
-    """Query i has the hits bounds[i]:bounds[i + 1], best first."""
+    """Query i has the hits bounds[i]:bounds[i + 1], best first.
+
+    A table that holds files has `borrowers`. Whatever keeps the table joins them, and has its
+    `detach()` called when the store is done with those files.
+    """
 
     bounds: Integers
     rows: Integers
     scores: Floats
     table: Table
+    borrowers: WeakSet[Any] | None = None
 
 
 class Snapshot(Protocol):
@@ -68,7 +76,8 @@ class Snapshot(Protocol):
     def model(self) -> Model: ...
 
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
-        """Each query's top k by the true measure, among the documents that overlap with it.
+        """Each query's top k by the true measure, among the documents that overlap with it and
+        meet its constraints. Dense parts are added as `queries.scoring.window_for(k)` says.
 
         It may be called from several threads. Distances need only be good enough to order by:
         the query layer computes them again from the counts.
@@ -79,6 +88,15 @@ class Snapshot(Protocol):
 
     def scan(self, selection: Selection, needs: Needs) -> Iterator[tuple[Integers, Table]]:
         """Every selected document once, in parts that fit in memory."""
+
+    def words(self) -> Sequence[WordList]:
+        """Every indexed word, and perhaps some whose documents were deleted since a rebuild."""
+
+    def holders(self, keys: Keys, texts: Sequence[str]) -> Integers:
+        """How many documents hold each term. All of them can be named from `texts`."""
+
+    def labels(self) -> dict[str, int]:
+        """How many documents have each label now, in the order of the labels."""
 
     def fields(self) -> set[str]:
         """The fields that conditions can name."""
@@ -92,11 +110,15 @@ class Snapshot(Protocol):
 
 @dataclass(slots=True)
 class Batch:
-    """Analysed documents; `records` are their `to_bytes()`."""
+    """Analysed documents; `records` are their `to_bytes()`, and the counts have their `words`.
+
+    `dense` holds their quantised vectors, where those are known before the commit.
+    """
 
     documents: list[Document]
     records: list[bytes]
     counts: Counts
+    dense: Array | None = None
 
 
 class Redo(Enum):
@@ -104,7 +126,7 @@ class Redo(Enum):
 
     NOTHING = auto()
     NORMS = auto()
-    EVERYTHING = auto()  # Dense vectors too, and the space of deleted documents is given back.
+    EVERYTHING = auto()  # Also vectors that depend on the model; nothing deleted is left.
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +170,18 @@ class Writer(Protocol):
         """Make the write visible and durable. With Redo.NOTHING, `model` is `self.model`."""
 
 
+@dataclass(frozen=True, slots=True)
+class Remains:
+    """What can be read of an index of format 1, or of a damaged one.
+
+    `meta` is that of its model's bundle, in either format, or empty if that is lost. `documents`
+    may be called several times.
+    """
+
+    meta: Mapping[str, Any]
+    documents: Callable[[], Iterator[Document]]
+
+
 class Store(Protocol):
     """Making one touches nothing. `location` is safe to print."""
 
@@ -159,13 +193,21 @@ class Store(Protocol):
     def read(self, job: Callable[[Snapshot], Answer]) -> Answer:
         """Run `job` on the current state; again, if a new model replaced it meanwhile.
 
-        Raises IndexNotFoundError.
+        Raises IndexNotFoundError, OutdatedIndexError or DamagedIndexError.
         """
 
     def write(self, start: Model | None = None) -> AbstractContextManager[Writer]:
         """Wait for other writers, or raise IndexBusyError.
 
         With `start`, the commit creates the index, and IndexExistsError says that there is one.
+        """
+
+    def salvage(self) -> Remains:
+        """Read the documents of an index that does not open. This changes nothing."""
+
+    def replacing(self) -> AbstractContextManager[None]:
+        """Keep other writers out. Within it, this thread's `write(start)` takes the place of
+        whatever the location holds, in one step, at its commit.
         """
 
     def drop(self) -> None: ...

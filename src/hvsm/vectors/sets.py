@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from hvsm.analysis import Analyzer
 from hvsm.arrays import Array
 from hvsm.errors import InputError, MissingDependencyError
-from hvsm.space.dense import StemVectors
+from hvsm.vectors.summing import StemVectors
 from hvsm.vectors import pretrained
 from hvsm.vectors.learning import WIDTH, learn
 from hvsm.vectors.pretrained import SPACY

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvsm.arrays import Array, Keys, bounds_of
-from hvsm.space.dense import StemVectors
+from hvsm.vectors.summing import StemVectors
 from hvsm.space.terms import TermSet, phrase_stem
 
 # Vectors have length 1 and are kept as int16 multiples of 1 / UNIT.

@@ -12,7 +12,7 @@ from hvsm.arrays import Array, Floats, Integers, Keys
 from hvsm.compiled import kernel
 from hvsm.model import Queries
 from hvsm.space.frequency import Frequency
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.space.terms import DIMENSION_MASK, STEM_MASK, bucket_of
 from hvsm.stores.embedded.heaps import BLOCK, least_score, offer, offer_all, unload_heaps
 from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS, Postings

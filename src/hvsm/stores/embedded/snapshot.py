@@ -14,7 +14,7 @@ from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.model import Model, Queries
 from hvsm.space.counts import Counts
-from hvsm.space.measures import Scoring
+from hvsm.space.scoring import Scoring
 from hvsm.stores.embedded.facets import satisfying
 from hvsm.stores.embedded.manifest import Manifest, SegmentFiles
 from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS

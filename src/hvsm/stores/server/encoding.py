@@ -15,7 +15,7 @@ from hvsm.mappings.filtering import facet_value
 from hvsm.mappings.schema import Json, document_mapping
 from hvsm.model import Model
 from hvsm.model.model import VECTORS
-from hvsm.model.settings import JOBS
+from hvsm.space.scoring import JOBS
 from hvsm.space.counts import Counts
 from hvsm.space.norms import Norm
 from hvsm.space.terms import dimension_of
