@@ -1,12 +1,13 @@
 """What options and small writes cost, as the index grows."""
 
+import re
 import tempfile
 from pathlib import Path
 from statistics import median
 
 from benchmarks import synthetic
 from benchmarks.corpora import parser
-from benchmarks.timing import seconds
+from benchmarks.timing import seconds, table
 from benchmarks.workloads import SYNTHETIC, Workload, workload
 from hvsm import Document, Index
 
@@ -19,14 +20,24 @@ def milliseconds(work: Workload, data: Path, folder: Path) -> dict[str, float]:
         Document(id=row["id"], text=row["text"], labels=row["label"], metadata={"year": n % 50})
         for n, row in enumerate(work.rows())
     )
-    short, whole = work.short[1][:200], work.whole[1][:100]
+    short, whole = work.short[:200], work.whole[:100]
+    words = [re.findall(r"[a-z]{5,}", text.lower()) for text in work.short]
+    pairs = [own[:2] for own in words if len(own) > 1][:200]
+
+    def shown(text: str) -> list:
+        return [(hit.snippet, hit.highlights) for hit in index.search(text)]
+
     queries = {
         "`search`": (short, index.search),
-        "with snippets": (short, lambda text: [hit.snippet for hit in index.search(text)]),
+        "with snippets and highlights": (short, shown),
         "with `where`": (short, lambda text: index.search(text, where="year>=40")),
         "with a new `where`": (range(50), lambda n: index.search(short[n], where=f"year={n}")),
         "with `alpha`": (short, lambda text: index.search(text, alpha="paper")),
         "with `explain`": (short, lambda text: index.search(text, explain=True)),
+        "with `expand`": (short, lambda text: index.search(text, expand=True)),
+        "for a phrase": (pairs, lambda pair: index.search('"{} {}"'.format(*pair))),
+        "for a prefix": (pairs, lambda pair: index.search(f"{pair[0][:4]}*")),
+        "with a typo": (pairs, lambda pair: index.search(f"{pair[0]} {pair[1][:-1]}q")),
         "`similar`": (whole, index.similar),
         "by city-block": (whole, lambda text: index.similar(text, measure="cityblock")),
         "`classify`": (whole, index.classify),
@@ -57,9 +68,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             work = workload(name, options.data, options.cache)
             columns.append(milliseconds(work, options.data, Path(scratch)))
-    print(f"| Milliseconds a call | {' | '.join(options.corpora)} |\n|---|{'--:|' * len(columns)}")
-    for row in columns[0]:
-        print(f"| {row} | {' | '.join(f'{column[row]:.2f}' for column in columns)} |")
+    rows = ([row, *(f"{column[row]:.2f}" for column in columns)] for row in columns[0])
+    print(table(["Milliseconds a call", *options.corpora], rows))
 
 
 if __name__ == "__main__":
