@@ -357,11 +357,13 @@ class MiniLm(System):
         options.intra_op_num_threads = CORES
         weights = hf_hub_download(repository, "onnx/model_quantized.onnx")
         self._session = onnxruntime.InferenceSession(weights, options)
-        self._tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+        tokenizer.padding = tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
 
     def _encode(self, texts):
-        pieces = [self._tokenizer.encode(text).ids for text in texts]
-        pieces = [own[:-1][:255] + own[-1:] for own in (np.trim_zeros(p, "b") for p in pieces)]
+        pieces = [list(self._tokenizer.encode(text).ids) for text in texts]
+        pieces = [own[:-1][:255] + own[-1:] for own in pieces]
         order, vectors = np.argsort(list(map(len, pieces))), np.empty((len(texts), 384), "f4")
         for rows in np.array_split(order, -(-len(texts) // 16)):  # Like lengths need no padding.
             ids = np.zeros((len(rows), len(pieces[rows[-1]])), np.int64)
