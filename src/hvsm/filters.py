@@ -1,37 +1,49 @@
-"""What `--where` means, once for both stores.
-
-A document's metadata becomes typed facets, and a condition becomes spans over them. Types are read
-from the values, so a CSV cell "2020" and the JSON number 2020 filter alike.
-"""
+"""What `--where` means, once for both stores: a condition becomes spans over a field's facets."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from xxhash import xxh3_64_hexdigest
-
 from hvsm.errors import InputError
+from hvsm.facets import (
+    BOOKKEEPING,
+    BOOLEAN,
+    DATE,
+    KEYWORD,
+    KINDS,
+    NUMBER,
+    NUMERAL,
+    Value,
+    as_stored,
+    keyword,
+    number,
+    period,
+)
 
 Where = str | Sequence[str] | Mapping[str, Any]
-Value = str | float
 
-KEYWORD, NUMBER, DATE, BOOLEAN = "keyword", "number", "date", "boolean"
-LABEL_FIELD = "label"
-_LONGEST_KEYWORD = 256
-_CONDITION = re.compile(r"(.+?)(!=|>=|<=|==|=|>|<)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
-_DATE = re.compile(r"[0-9]{4}(?:-[0-9]{2}|[-/][0-9]{2}[-/][0-9]{2}(?:[T ].{2,30})?)")
-# As in 1,000, $5, 20%, 01/02/2024, 1.2.2024 or 5 Jan 2024: as text, these sort in the wrong order.
-_FORMATTED = re.compile(r"\d[,/' ]|[$€£¥%]|\d[.-]\w+[.-]\d")
+
+_MOST_CONDITIONS = 256  # A server takes 1,024 clauses in a query.
+_OPERATORS = {
+    **{operator: operator for operator in ("=", "!=", "<", "<=", ">", ">=")},
+    **{"==": "=", "<>": "!=", "=>": ">=", "=<": "<=", "in": "=", "not in": "!="},
+}
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
+_OPERATOR = re.compile(r"(?:!=|[=<>])[=<>!]*|(?<=\s)(?:not )?in(?=\s*[(\[])", re.IGNORECASE)
+_MEMBER = re.compile(r"""\s*+("[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’|[^,"'“‘][^,]*+)\s*+(?:,|\Z)""")
+_PADDED = re.compile(r"[-+]?0[0-9]")
+_YEAR = re.compile(r"[0-9]{4}")
+_TIME_OF_DAY = re.compile(r"[0-9]{2}(?::[0-9]{2}){1,2}")
+# As in 1,000, $5, 5k, 01/02/2024 or Jan 5, 2024: as text, these sort in the wrong order.
+FORMATTED = re.compile(r"^[-+.]?\d|\d[,/' ]|[$€£¥%]|\d[.-]\w+[.-]\d")
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
     """Values of one kind from `low` to `high`; None is unbounded.
 
-    Keywords and booleans are strings, numbers are floats, dates are milliseconds since 1970.
+    Keywords and booleans are strings, and dates are milliseconds since 1970.
     """
 
     kind: str
@@ -43,133 +55,158 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """Holds where a facet of the field lies in any span or, if negated, where none does."""
+    """Holds where a facet of the field lies in any span or, if negated, where none does.
+
+    There is a span for every kind that a value can be read as: 2024 is a keyword, a number and a
+    year. `values` are those that the user wrote, and hvsm's own conditions have none.
+    """
 
     field: str
     spans: tuple[Span, ...]
     is_negated: bool = False
-
-
-def facets(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str, Value]]:
-    """(field, kind, value) for every value. Nested objects give dotted fields; lists repeat one."""
-    for name, value in metadata.items():
-        field = prefix + name
-        if isinstance(value, Mapping):
-            yield from facets(value, field + ".")
-        elif isinstance(value, list | tuple):
-            for member in value:
-                yield from facets({name: member}, prefix)
-        elif value is not None:
-            text = _text(value)
-            yield (field, *_exact(text))
-            if _NUMBER.fullmatch(text):
-                yield field, NUMBER, float(text) + 0.0
-            elif period := _period(text):
-                yield field, DATE, period[0]
-                yield field, NUMBER, float(text[:4])  # So that date>=2020 means what it says.
-
-
-def label_facets(labels: Sequence[str]) -> Iterator[tuple[str, str, Value]]:
-    return ((LABEL_FIELD, *_exact(label)) for label in labels)
+    values: tuple[str, ...] = ()
+    is_range: bool = False
 
 
 def parse_where(where: Where) -> tuple[Condition, ...]:
     """Conditions that must all hold, from "year>=2020", a list of those, or {field: value}.
 
-    In a mapping, a list of values means any of them.
+    In a mapping, nothing is parsed, and a list of values means any of them.
     """
     if isinstance(where, Mapping):
-        return tuple(
-            Condition(field, tuple(span for value in _listed(values) for span in _equal_to(value)))
-            for field, values in where.items()
+        return tuple(any_of(field, listed(where[field])) for field in within_limit(list(where)))
+    return tuple(map(parse_condition, within_limit(listed(where))))
+
+
+def within_limit(conditions: list[str]) -> list[str]:
+    if len(conditions) > _MOST_CONDITIONS:
+        raise InputError(
+            f"A filter may have {_MOST_CONDITIONS} conditions, not {len(conditions):,}; join those "
+            'on one field, as in "label not in (a, b)".'
         )
-    return tuple(map(_parse, _listed(where)))
+    return conditions
 
 
-def incomparable(condition: Condition) -> tuple[Condition, ...]:
-    """Conditions for the documents whose value a range of numbers or dates cannot place.
+def parse_condition(expression: str) -> Condition:
+    found = _OPERATOR.search(expression) if isinstance(expression, str) else None
+    field = _unquoted(expression[: found.start()]) if found else ""
+    text = expression[found.end() :].strip() if found else ""
+    if not found or not field or not text or found[0].lower() not in _OPERATORS:
+        raise InputError(
+            f"Cannot read the condition {expression!r:.200}; write FIELD=VALUE, or use !=, <, <=, "
+            '>, >= or "in (A, B)", as in year>=2020 (quote it in a shell).'
+        )
+    operator = _OPERATORS[found[0].lower()]
+    if found[0][-1].isalpha():
+        return any_of(field, _members(text, expression), is_negated=operator == "!=")
+    value = _unquoted(text)
+    if operator in ("=", "!="):
+        if not value:
+            return having(field, KINDS, is_negated=operator == "=")
+        return any_of(field, [value], is_negated=operator == "!=")
+    spans = tuple(_range(operator, value))
+    is_doubtful = FORMATTED.search(value) and not _TIME_OF_DAY.fullmatch(value)
+    if spans[0].kind == KEYWORD and value == text and (is_doubtful or found[0] != operator):
+        raise InputError(
+            f"Cannot tell what {text!r:.80} means in {expression!r:.200}; write a number as "
+            "1234.5, a date as 2024-01-31, and other text in quotes."
+        )
+    return Condition(field, spans, values=(value,), is_range=True)
 
-    Empty for any other condition.
-    """
-    if len(condition.spans) != 1 or (kind := condition.spans[0].kind) not in (NUMBER, DATE):
-        return ()
-    return (
-        Condition(condition.field, (Span(KEYWORD, "", None, includes_low=False),)),
-        Condition(condition.field, (Span(kind, None, None),), is_negated=True),
+
+def any_of(field: str, values: Iterable[Any], *, is_negated: bool = False) -> Condition:
+    if not isinstance(field, str):
+        raise InputError(f"A field's name is a string, not {field!r:.80}.")
+    scalars = [_scalar(value) for value in values]
+    spans = tuple(span for value in scalars for span in _equal_to(value))
+    return Condition(field, spans, is_negated, tuple(map(str, scalars)))
+
+
+def having(field: str, kinds: Iterable[str], *, is_negated: bool = False) -> Condition:
+    """Holds where the field has a value of any of the kinds. An empty text is no value."""
+    spans = (
+        Span(kind, "", None, includes_low=False) if kind == KEYWORD else Span(kind, None, None)
+        for kind in kinds
     )
+    return Condition(field, tuple(spans), is_negated)
 
 
-def _listed(value: Any) -> Sequence[Any]:
-    return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+def users_fields(fields: Iterable[str]) -> list[str]:
+    """The fields that may be shown, in order."""
+    return sorted(field for field in fields if not is_bookkeeping(field))
 
 
-def _parse(expression: str) -> Condition:
-    found = _CONDITION.fullmatch(expression) if isinstance(expression, str) else None
-    if not found or not found[3].strip():
+def is_bookkeeping(field: str) -> bool:
+    return field.startswith(BOOKKEEPING + ".")
+
+
+def listed(value: Any) -> list[Any]:
+    is_many = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return list(value) if is_many else [value]
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    is_quoted = len(text) > 1 and _QUOTES.get(text[0]) == text[-1] and text[-1] not in text[1:-1]
+    return text[1:-1] if is_quoted else text
+
+
+def _members(text: str, expression: str) -> list[str]:
+    """The values in `(a, "b, c")`."""
+    members, inside, at = [], text[1:-1].strip(), 0
+    while found := _MEMBER.match(inside, at):
+        members.append(found[1])
+        at = found.end()
+    is_joined = any(m[0] not in _QUOTES and re.search(r"[)\]] (?i:and|or) ", m) for m in members)
+    if text[0] + text[-1] not in ("()", "[]") or at < len(inside) or not members or is_joined:
         raise InputError(
-            f"Cannot read the condition {expression!r}; write FIELD=VALUE, or use !=, <, <=, > or "
-            ">=, as in year>=2020 (quote it in a shell)."
+            f'Cannot read the list in {expression!r:.200}; write FIELD in (a, b, "c, d").'
         )
-    field, operator, text = (part.strip() for part in found.groups())
-    if operator in ("=", "==", "!="):
-        return Condition(field, _equal_to(text), operator == "!=")
-    inclusive, is_floor = "=" in operator, ">" in operator
-    kind = KEYWORD
-    bound: Value = text
-    if _NUMBER.fullmatch(text):
-        kind, bound = NUMBER, float(text) + 0.0
-    elif period := _period(text):
-        # A day is a period: <= reaches its end, and > starts after it.
-        kind, bound = DATE, period[inclusive != is_floor]
-    elif _FORMATTED.search(text):
-        raise InputError(
-            f"Cannot tell what {text!r} means in {expression!r}; write a number as 1234.5, and a "
-            "date as 2024-01-31."
-        )
-    span = (
-        Span(kind, bound, None, inclusive) if is_floor else Span(kind, None, bound, True, inclusive)
-    )
-    return Condition(field, (span,))
+    return list(map(_unquoted, members))
 
 
-def _equal_to(value: Any) -> tuple[Span, ...]:
-    if value is None or isinstance(value, Mapping):
+def _scalar(value: Any) -> str | float:
+    scalar = value if type(value) in (str, int) else as_stored(value)
+    if not isinstance(scalar, str | int | float):
         raise InputError(
-            f"Cannot filter by the value {value!r}; give a string, number, date or boolean, or "
+            f"Cannot filter by the value {value!r:.80}; give a string, number, date or boolean, or "
             'write a range as "year>=2020".'
         )
-    text = _text(value)
-    kind, exact = _exact(text)
-    period = _period(text)
-    return (Span(kind, exact, exact), *([Span(DATE, *period)] if period else []))
+    return scalar
 
 
-def _text(value: Any) -> str:
-    return str(value).strip()
-
-
-def _exact(text: str) -> tuple[str, str]:
-    """The form in which equal values are the same: 1.50 is 1.5, yet 007 is not 7."""
+def _equal_to(value: str | float) -> Iterator[Span]:
+    text = keyword(str(value))
+    yield Span(KEYWORD, text, text)
     if text.lower() in ("true", "false"):
-        return BOOLEAN, text.lower()
-    if len(text) > _LONGEST_KEYWORD:
-        return KEYWORD, text[:_LONGEST_KEYWORD] + xxh3_64_hexdigest(text.encode(errors="replace"))
-    if "." in text and "e" not in text.lower() and _NUMBER.fullmatch(text):
-        return KEYWORD, text.rstrip("0").removesuffix(".") or "0"
-    return KEYWORD, text
+        yield Span(BOOLEAN, text.lower(), text.lower())
+    amount = value if isinstance(value, float) else number(text)
+    if amount is not None and not _PADDED.match(text):
+        yield Span(NUMBER, amount, amount)
+    if isinstance(value, float):  # It has no spelling, so any will do.
+        yield Span(NUMERAL, value, value)
+    if moments := _period(text):
+        yield Span(DATE, *moments)
+
+
+def _range(operator: str, text: str) -> Iterator[Span]:
+    inclusive, is_floor = "=" in operator, ">" in operator
+    bounds: dict[str, Value] = {}
+    if (amount := number(text)) is not None:
+        bounds |= {NUMBER: amount, NUMERAL: float(amount)}
+    if moments := _period(text):
+        # A day is a period: <= reaches its end, and > starts after it.
+        bounds[DATE] = moments[inclusive != is_floor]
+    for kind, bound in (bounds or {KEYWORD: keyword(text)}).items():
+        if is_floor:
+            yield Span(kind, bound, None, includes_low=inclusive)
+        else:
+            yield Span(kind, None, bound, includes_high=inclusive)
 
 
 def _period(text: str) -> tuple[float, float] | None:
-    """The first and last millisecond of an ISO month, day or time. Without a zone it is UTC."""
-    if not _DATE.fullmatch(text):
-        return None
-    is_month, is_day = len(text) == len("2020-01"), len(text) == len("2020-01-01")
-    try:
-        start = datetime.fromisoformat(text + "-01" if is_month else text.replace("/", "-"))
-        start = start.replace(tzinfo=start.tzinfo or UTC)
-        end = start + (timedelta(days=1) if is_day else timedelta(milliseconds=1))
-        if is_month:
-            end = (start + timedelta(days=31)).replace(day=1)
-    except (ValueError, OverflowError):
-        return None
-    return float(round(start.timestamp() * 1000)), float(round(end.timestamp() * 1000) - 1)
+    """In a condition, a year is a period too."""
+    if not _YEAR.fullmatch(text):
+        return period(text)
+    first, last = period(f"{text}-01-01"), period(f"{text}-12-31")
+    return (first[0], last[1]) if first and last else None
