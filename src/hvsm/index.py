@@ -11,18 +11,19 @@ from hvsm.analysis import Dimensions, StopWords, Token
 from hvsm.classification.classifier import Classification, classify
 from hvsm.document import Document
 from hvsm.errors import InputError
-from hvsm.filters import Where
+from hvsm.filters import Where, users_fields
 from hvsm.indexer import Changes
 from hvsm.indexer.creation import starting_model
 from hvsm.model.model import VECTORS
-from hvsm.space.scoring import JOBS
 from hvsm.progress import Progress, silent
 from hvsm.query.finding import finder, stored_query
 from hvsm.query.hits import Hit
-from hvsm.query.options import check_count, check_text, check_texts, select
+from hvsm.query.options import check_count, check_text, check_texts
 from hvsm.query.requests import on_server
+from hvsm.query.selecting import select
 from hvsm.query.shortcut import search_directly
 from hvsm.space.alpha import Alpha
+from hvsm.space.scoring import JOBS
 from hvsm.stores import Connection, open_store
 from hvsm.stores.protocol import Needs, Snapshot, Store
 
@@ -302,7 +303,7 @@ class Index:
                 "dimensions": list(model.dimensions),
                 "terms": dict(sizes),
                 "labels": dict(model.summary.labels),
-                "fields": sorted(snapshot.fields()),
+                "fields": users_fields(snapshot.fields()),
                 **asdict(model.settings),
                 "alpha": {job: dict(model.alpha(job)) for job in JOBS},
             }

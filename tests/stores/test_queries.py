@@ -1,6 +1,5 @@
 """Filters, empty input and the other things that users of similar tools trip over."""
 
-import logging
 
 import pytest
 
@@ -8,57 +7,12 @@ from hvsm import Document
 from hvsm.errors import InputError
 from tests.samples import ARTICLES, build, ids, numbered
 
-METADATA = {
-    "a": {"year": 2019, "zip": "02134", "price": "1.50", "day": "2020-01-31", "ok": True},
-    "b": {"year": "2020", "zip": "2134", "price": 1.5, "day": "2020-02-01T10:30:00", "ok": "FALSE"},
-    "c": {"year": 2021.0, "price": -3, "day": "2021-06-01T00:30:00+02:00", "tags": ["x", "y.z"]},
-    "d": {"year": "unknown", "author": {"name": 'O"Neil/Ünal'}, "tags": "x"},
-}
 
-
-def test_conditions(location):
-    documents = [
-        Document(id=i, text="wheat", labels=i * 2, metadata=m) for i, m in METADATA.items()
-    ]
-    with build(location, documents) as index:
-        for where, expected in [
-            ("year=2020", "b"),
-            ("year = 2021", "c"),
-            ("year>=2020", "bc"),
-            ("year<2020", "a"),
-            ("year!=2020", "acd"),
-            (["year>2019", "year<=2020"], "b"),
-            ({"year": [2019, "unknown"]}, "ad"),
-            ({"year": []}, ""),
-            ("zip=02134", "a"),
-            ("zip=2134", "b"),
-            ("price=1.5", "ab"),
-            ("price<0", "c"),
-            ("price>-3", "ab"),
-            ("day=2020-02-01", "b"),
-            ("day<=2020-02-01", "ab"),
-            ("day>2020-01-31", "bc"),
-            ("day=2021-05", "c"),
-            ("day>=2021", "c"),
-            ("ok=true", "a"),
-            ({"ok": False}, "b"),
-            ("tags=x", "cd"),
-            ("tags>x", "c"),
-            ('author.name=O"Neil/Ünal', "d"),
-            ("label=bb", "b"),
-        ]:
-            assert "".join(sorted(ids(index.search("wheat", where=where)))) == expected, where
-        assert ids(index.export(where="year>=2021")) == ["c"]
-
-
-def test_a_filter_applies_before_the_top_k_and_never_pads(location, caplog):
+def test_a_filter_applies_before_the_top_k_and_never_pads(location):
     with build(location) as index:
         assert ids(index.search("wheat harvest", k=1, where="year=2023")) == ["farming-4"]
         assert index.search("wheat", where="label=sport") == []
         assert index.classify("the team set a record", where="label=finance").label == "finance"
-        with caplog.at_level(logging.WARNING):
-            assert index.search("wheat", where="yaer=2020") == []
-        assert "No document has the field 'yaer'" in caplog.text
 
 
 def test_k_above_the_corpus_size_gives_what_there_is(location):

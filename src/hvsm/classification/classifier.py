@@ -20,7 +20,8 @@ from hvsm.filters import Where
 from hvsm.model import Model, weigh
 from hvsm.progress import Progress
 from hvsm.query.hits import Hit, hits_of
-from hvsm.query.options import answer_each, check_count, depth, select
+from hvsm.query.options import answer_each, check_count, depth
+from hvsm.query.selecting import select
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
 from hvsm.stores.protocol import Needs, Snapshot

@@ -8,7 +8,8 @@ import numpy as np
 
 from hvsm.arrays import Array, Keys
 from hvsm.errors import InputError
-from hvsm.filters import LABEL_FIELD, parse_where
+from hvsm.facets import LABEL_FIELD
+from hvsm.filters import parse_where
 from hvsm.keywords.neighbors import Neighbors
 from hvsm.keywords.phrases import Phrase, candidates
 from hvsm.keywords.scoring import positions_of, score_phrases, substitute

@@ -3,18 +3,12 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from hvsm.filters import BOOLEAN, DATE, KEYWORD, NUMBER
 from hvsm.mappings import fields
+from hvsm.mappings.filtering import FACET_TYPES
 from hvsm.space.norms import Norm
 
 Json = dict[str, Any]
 
-_FACET_TYPES = {
-    KEYWORD: {"type": "keyword"},
-    NUMBER: {"type": "double"},
-    DATE: {"type": "date"},
-    BOOLEAN: {"type": "boolean"},
-}
 _KEPT = {"type": "text", "index": False}
 _FLOAT = {"type": "float", "index": False}
 _BYTES = {"type": "binary", "doc_values": True}
@@ -23,7 +17,7 @@ _LONGEST_TERM = 8191  # characters that are sure to fit Lucene's 32,766 bytes
 SETTINGS = {
     # Every commit refreshes, and nothing else has to.
     "refresh_interval": "-1",
-    "mapping.total_fields.limit": 1000 + len(_FACET_TYPES) * fields.MAX_METADATA_FIELDS,
+    "mapping.total_fields.limit": 1000 + len(FACET_TYPES) * fields.MAX_METADATA_FIELDS,
 }
 
 
@@ -45,7 +39,7 @@ def document_mapping(
         ),
         fields.NORMS: _each(map(fields.norm_name, Norm), norms),
         fields.SCALES: _each(scales, _FLOAT),
-        fields.FACETS: {"dynamic": True, **_each(_FACET_TYPES, {"type": "object"})},
+        fields.FACETS: {"dynamic": True, **_each(FACET_TYPES, {"type": "object"})},
         fields.HEAD: _BYTES,
         fields.COUNTS: _BYTES,
         fields.TIE: {"type": "long", "index": False},
@@ -63,7 +57,7 @@ def document_mapping(
         "dynamic": "strict",
         "dynamic_templates": [
             {kind: {"path_match": f"{fields.FACETS}.{kind}.*", "mapping": mapping}}
-            for kind, mapping in _FACET_TYPES.items()
+            for kind, mapping in FACET_TYPES.items()
         ],
         "_source": {"excludes": list(derived)},
         "properties": {

@@ -13,7 +13,8 @@ from hvsm.model import Queries, compare, weigh
 from hvsm.progress import Progress
 from hvsm.query.expansion import expanded
 from hvsm.query.hits import Hit, hits_of
-from hvsm.query.options import answer_each, check_count, depth, select
+from hvsm.query.options import answer_each, check_count, depth
+from hvsm.query.selecting import select
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring

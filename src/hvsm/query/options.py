@@ -1,21 +1,16 @@
 """Checks what a caller asks for, before any work is done."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
-from typing import Any
 
 from hvsm.compiled import Result
 from hvsm.document import MAX_TEXT_CHARACTERS
 from hvsm.errors import InputError
-from hvsm.filters import Where, parse_where
 from hvsm.model import Model
 from hvsm.progress import Progress
-from hvsm.query.ranges import warn_of_incomparable
 from hvsm.space.counts import Counts
-from hvsm.stores.protocol import MAX_HITS, Selection, Snapshot
+from hvsm.stores.protocol import MAX_HITS, Snapshot
 
-_EVERYTHING = Selection()
 _BATCH_QUERIES = 128
 
 
@@ -33,30 +28,6 @@ def depth(snapshot: Snapshot, wanted: int) -> int:
             "use export to read every document."
         )
     return min(wanted, MAX_HITS)
-
-
-def select(
-    snapshot: Snapshot,
-    where: Where | None,
-    raw: Mapping[str, Any] | None,
-    *,
-    labelled_only: bool = False,
-) -> Selection:
-    if not where and raw is None and not labelled_only:
-        return _EVERYTHING
-    if raw is not None and not isinstance(raw, Mapping):
-        raise InputError('The filter must be one query DSL object, such as {"term": {...}}.')
-    conditions = parse_where(where or ())
-    known = snapshot.fields() if conditions else set()
-    for field in {condition.field for condition in conditions} - known:
-        logging.getLogger("hvsm").warning(
-            "No document has the field %r. The fields are: %s.",
-            field,
-            ", ".join(sorted(known)[:50]) or "none",
-        )
-    for condition in conditions:
-        warn_of_incomparable(snapshot, condition)
-    return Selection(conditions, raw, labelled_only)
 
 
 def check_text(text: str) -> str:

@@ -15,7 +15,7 @@ from hvsm.errors import InputError
 from hvsm.model import Model, Queries
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
-from hvsm.stores.embedded.facets import satisfying
+from hvsm.stores.embedded.facets import matching
 from hvsm.stores.embedded.manifest import Manifest, SegmentFiles
 from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS
 from hvsm.stores.embedded.ranking import Target, top
@@ -54,9 +54,8 @@ class Stored:
         allowed = self.live.copy()
         if selection.labelled_only:
             allowed &= np.fromiter(map(bool, self.segment.labels), bool)
-        for condition in selection.conditions:
-            allowed &= satisfying(self.segment.bundle, condition, len(allowed))
-        return allowed
+        bits = matching(self.segment.bundle, selection.conditions, len(allowed)).view(np.uint8)
+        return allowed & np.unpackbits(bits, count=len(allowed), bitorder="little").view(bool)
 
 
 class EmbeddedSnapshot:

@@ -9,15 +9,15 @@ import orjson
 
 from hvsm.arrays import Array, Floats, bounds_of, row_of_entries
 from hvsm.document import Document
-from hvsm.filters import Value, facets, label_facets
+from hvsm.facets import Value, facets, label_facets
 from hvsm.mappings import fields
 from hvsm.mappings.filtering import facet_value
 from hvsm.mappings.schema import Json, document_mapping
 from hvsm.model import Model
 from hvsm.model.model import VECTORS
-from hvsm.space.scoring import JOBS
 from hvsm.space.counts import Counts
 from hvsm.space.norms import Norm
+from hvsm.space.scoring import JOBS
 from hvsm.space.terms import dimension_of
 from hvsm.stores.embedded.segment import hash_ids
 from hvsm.stores.server.bulk import Action
