@@ -11,14 +11,36 @@ from hvsm.errors import InputError
 
 MAX_TEXT_CHARACTERS = 50_000_000
 MAX_ID_BYTES = 512  # The servers' limit; it holds for both stores so that an index can move.
+# The key in a stored document's metadata that says where it was read, and which passage it is.
+RESERVED = "_hvsm"
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """The source that a document was read from: the full path of a file or folder, or a name.
+
+    `is_file` says that the document is a whole file, whose path gave its id.
+    """
+
+    source: str
+    is_file: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """The offsets in a text at which its headings, and its numbered pages, begin."""
+
+    headings: Sequence[tuple[int, str]] = ()
+    pages: Sequence[tuple[int, int]] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Document:
     """A text with an id, labels and JSON metadata. Without an id it gets a hash of its content.
 
-    `origin` says where the document was read ("news.csv, line 7"); it serves error messages and
-    is not stored.
+    The readers of files fill in the rest. `origin` serves error messages ("news.csv, line 7"),
+    `provenance` keeps a file from replacing another of the same name, and `outline` guides the
+    cutting of passages.
     """
 
     text: str
@@ -26,6 +48,8 @@ class Document:
     labels: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     origin: str = field(default="", compare=False, repr=False)
+    provenance: Provenance | None = field(default=None, compare=False, repr=False)
+    outline: Outline | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
@@ -55,6 +79,13 @@ class Document:
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}.")
+
+    def without_bookkeeping(self) -> "Document":
+        """A stored document as its user knows it."""
+        if RESERVED not in self.metadata:
+            return self
+        metadata = {key: value for key, value in self.metadata.items() if key != RESERVED}
+        return Document(id=self.id, text=self.text, labels=self.labels, metadata=metadata)
 
     def to_bytes(self) -> bytes:
         """The id, labels and metadata as one line of JSON, then the text."""

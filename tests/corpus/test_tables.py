@@ -111,7 +111,7 @@ def test_a_bad_row_is_named_or_counted(write, row, problem):
             'id,text\n1,"never closed\n2,b\n',
             "line 2: a quoted cell is not closed properly by line 3",
         ),
-        ("text,a,a\n1,2,3\n", "2 columns are named 'a'"),
+        ("text,id,id\n1,2,3\n", "2 columns are named 'id'"),
         ("name;notes\na;b\n", "found 'name', 'notes'"),
         ("\n" * 40 + "text\na\n", "no column is named"),
     ],

@@ -2,14 +2,16 @@
 
 from hvsm.corpus.export import spreadsheet_safe, write_documents
 from hvsm.corpus.formats import INPUT_FORMATS
+from hvsm.corpus.options import Skipped, SkippedWarning
 from hvsm.corpus.qrels import read_qrels
-from hvsm.corpus.reading import Skipped, SkippedWarning
-from hvsm.corpus.sources import documents_from_records, read_documents, read_queries
+from hvsm.corpus.reading import documents_from_records, read_documents, read_queries
+from hvsm.corpus.source import Source
 
 __all__ = [
     "INPUT_FORMATS",
     "Skipped",
     "SkippedWarning",
+    "Source",
     "documents_from_records",
     "read_documents",
     "read_qrels",

@@ -9,17 +9,20 @@ from hvsm.errors import InputError
 # The usual names, best first, in the form that `_bare` gives.
 _IDS = ("id", "docid", "documentid", "docno", "uid", "uuid", "pid")
 _QUERY_IDS = ("qid", "queryid", *_IDS)
-_TITLES = ("title", "headline", "subject", "question")
+_ISSUE_IDS = ("issuekey", "workitemkey", "key", "issueid")  # Only beside a tracker's `summary`.
+_TITLES = ("title", "headline", "question", "summary")
 _BODIES = (
     *("text", "body", "content", "contents", "fulltext", "document", "article", "passage"),
     *("abstract", "review", "reviewtext", "message", "comment", "sentence", "tweet", "answer"),
-    *("description", "summary", "query"),
+    "description",
 )
 _QUESTIONS = ("query", "querytext", "question")
-_LABELS = (
+LABEL_NAMES = (
     *("label", "labels", "category", "categories", "class", "topic", "topics", "sentiment"),
     *("intent", "target", "tags", "tag"),
 )
+# What hvsm's own results have beside `query`, which there holds ids.
+_RESULTS = ({"nearest"}, {"neighbors", "scores"}, {"hits"}, {"rank", "score", "snippet"})
 _CACHED_LAYOUTS = 1000
 
 
@@ -35,6 +38,11 @@ class Layout:
     texts: tuple[str, ...]
     label: str | None
     others: tuple[str, ...]
+
+    def __str__(self) -> str:
+        id_ = f"the id is {self.id!r:.40}" if self.id else "no column is the id"
+        labels = f"the labels are {self.label!r:.40}" if self.label else "none holds labels"
+        return f"{id_}, the text is {_listed(self.texts, ' + ')}, and {labels}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,10 +79,11 @@ class Columns:
         elif self.for_queries and (question := usual(_QUESTIONS)):
             found = [question]
         else:
-            found = [usual(_TITLES), usual(_BODIES)]
+            found = [*_usual_texts(free)]
         texts = tuple(name for name in found if name)
-        id_ = chosen[self.id] if self.id else usual(_QUERY_IDS if self.for_queries else _IDS)
-        label = chosen[self.label] if self.label else usual(_LABELS)
+        ids = (*(_QUERY_IDS if self.for_queries else _IDS), *_ISSUE_IDS * ("summary" in free))
+        id_ = chosen[self.id] if self.id else usual(ids)
+        label = chosen[self.label] if self.label else usual(LABEL_NAMES)
         others = tuple(name for name in names if name not in (id_, label, *texts))
         return Layout(id_, texts, label, others)
 
@@ -83,7 +92,7 @@ class Columns:
         layout = self.layout(names)
         if not layout.texts:
             return 0
-        names_a_body = any(_bare(name) not in _TITLES for name in layout.texts)
+        names_a_body = any(_bare(name) not in (*_TITLES, "subject") for name in layout.texts)
         return len(names) - len(layout.others) + names_a_body
 
     def absent(self, names: Sequence[str]) -> list[str]:
@@ -98,12 +107,30 @@ class Columns:
         )
 
 
+def _usual_texts(free: dict[str, str]) -> list[str]:
+    """Every title, then every body. `free` maps bare names to names, last column first."""
+    titles = [free[name] for name in _TITLES if name in free]
+    bodies = [name for bare, name in reversed(free.items()) if bare in _BODIES]
+    # Beside a title, a subject is a category. Beside a body, a query is what found it.
+    if "subject" in free and not {"title", "headline"} & free.keys():
+        titles.insert(0, free["subject"])
+    return titles + (bodies or ([free["query"]] if "query" in free else []))
+
+
+def refuse_results(place: str, layout: Layout) -> None:
+    if layout.texts == ("query",) and any(names <= {*layout.others} for names in _RESULTS):
+        raise NoTextColumnError(
+            f"{place}: holds hvsm's own results, whose 'query' is an id and no text. To get your "
+            "rows back with their labels, run hvsm classify with --keep-columns."
+        )
+
+
 def no_such_column(place: str, wanted: str, names: Iterable[str]) -> InputError:
     return InputError(f"{place}: no column is named {wanted!r}; choose among {_listed(names)}.")
 
 
-def _listed(names: Iterable[str]) -> str:
-    return f"{', '.join(f'{name!r:.40}' for name in names) or 'none':.600}"
+def _listed(names: Iterable[str], separator: str = ", ") -> str:
+    return f"{separator.join(f'{name!r:.40}' for name in names) or 'none':.600}"
 
 
 def _bare(name: str) -> str:

@@ -43,6 +43,12 @@ class Recoded(io.RawIOBase):
 
 
 def _detect(content: bytes, name: str) -> str:
+    # A stray byte in UTF-8 must spoil only its row, and chardet would rule out UTF-8 for it.
+    valid = content.decode(errors="ignore")
+    beyond_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
+    if beyond_ascii >= len(content) - len(valid.encode()):
+        return "utf-8"
+
     import chardet
 
     first = next(re.finditer(rb"[\x80-\xff]", content)).start()

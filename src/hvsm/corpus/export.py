@@ -19,6 +19,11 @@ def spreadsheet_safe(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
 
+def as_typed(cell: str) -> str:
+    """Undoes `spreadsheet_safe`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def write_documents(documents: Iterable[Document], stream: TextIO, *, output_format: str) -> int:
     """Writes `jsonl` or `csv` to a UTF-8 stream, and returns how many documents it wrote.
 
@@ -39,7 +44,7 @@ def write_documents(documents: Iterable[Document], stream: TextIO, *, output_for
             row = {"id": document.id, "text": document.text, "labels": labels, "metadata": metadata}
             stream.write(_json(row) + "\n")
         else:
-            is_plain = len(labels) <= 1 and not "".join(labels).startswith("[")
+            is_plain = len(labels) <= 1 and not "".join(labels).startswith(tuple("[({"))
             label_cell = "".join(labels) if is_plain else _json(labels)
             cells = (document.id, document.text, label_cell, _json(metadata) if metadata else "")
             table.writerow(map(spreadsheet_safe, cells))

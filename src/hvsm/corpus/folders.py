@@ -1,74 +1,131 @@
 """Which files of a folder are read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from hvsm.corpus.formats import format_by_name, suffix_of
-from hvsm.corpus.reading import Reading
+from hvsm.corpus.options import ReadOptions
 from hvsm.errors import InputError
 
-_INDEX_MARKER = "hvsm.lock"
+_INDEX_MARKERS = {"hvsm.json", "hvsm.lock"}
+_MAILDIR = {"cur", "new", "tmp"}
 
 
-def beir_file(folder: Path, reading: Reading) -> Path | None:
-    """In a folder laid out as BEIR's are, the one file to read. The rest is reported."""
-    corpus, queries = (
-        next(
-            (path for end in ("", ".gz") if (path := folder / f"{name}.jsonl{end}").exists()), None
-        )
-        for name in ("corpus", "queries")
-    )
-    if not (corpus and queries):
-        return None
-    wanted = queries if reading.columns.for_queries else corpus
-    for path in _entries(folder):
-        if path != wanted:
-            reading.skip("file", str(path), f"only {wanted.name} is read from a BEIR folder")
-    return wanted
+@dataclass(slots=True)
+class File:
+    """A file to read. `name` is its path below the folder; `format` is None if nothing tells it."""
+
+    path: str
+    name: str
+    format: str | None
+    label: str = ""
 
 
-def readable_files(folder: Path, reading: Reading) -> Iterator[Path]:
-    """The files at any depth, in order of name. Whatever is left out is reported."""
-    if (folder / _INDEX_MARKER).exists():
+def file_name(name: str) -> str:
+    """A file's name as the same valid Unicode under every locale."""
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def readable_files(folder: Path, options: ReadOptions, left_out: set[str]) -> Iterator[File]:
+    """The files at any depth, in order of name.
+
+    The other files and folders are named in `left_out`, and reported unless a pattern chose so.
+    """
+    top = _entries(str(folder))
+    if any(entry.name in _INDEX_MARKERS for entry in top):
         raise InputError(f"{folder}: is an index, not a source; `hvsm export` writes it as one.")
-    root = folder.resolve()
-    pending = _entries(folder)[::-1]
+    is_included, is_excluded = _matcher(options.include), _matcher(options.exclude)
+    root, only = folder.resolve(), _beir_file(top, options)
+    # Each entry with the name of its folder, and whether that is a Maildir or lies in one.
+    pending = [(entry, "", _is_maildir(top)) for entry in reversed(top)]
     while pending:
-        path = pending.pop()
+        entry, parent, is_mail = pending.pop()
+        name = parent + file_name(entry.name)
         try:
-            if reason := _reason_to_pass(path, root, reading):
-                reading.skip("file", str(path), reason)
+            is_folder = entry.is_dir()
+            if is_folder and is_mail and entry.name == "tmp":
+                continue  # These messages are still being delivered.
+            if (is_excluded and is_excluded(name + "/" * is_folder)) or (
+                is_included and not is_folder and not is_included(name)
+            ):
+                left_out.add(name)
                 continue
-            if path.is_dir():
-                pending += _entries(path)[::-1]
+            if only and name != only:
+                raise InputError(f"only {only} is read from a BEIR folder")
+            _check(entry, root, in_maildir=is_mail)
+            if is_folder:
+                entries = _entries(entry.path)
+                if any(inner.name in _INDEX_MARKERS for inner in entries):
+                    raise InputError("an hvsm index")
+                holds_mail = (is_mail and entry.name in _MAILDIR) or _is_maildir(entries)
+                pending += [(inner, name + "/", holds_mail) for inner in reversed(entries)]
                 continue
-        except (PermissionError, InputError) as error:
-            reading.skip("file", str(path), str(error))
-            continue
-        yield path
+            file = _file(entry, name, is_mail, options)
+        except (OSError, InputError) as error:
+            left_out.add(name)
+            reason = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else error
+            options.skip("file", str(Path(entry.path)), str(reason))
+        else:
+            yield file
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        return sorted(folder.iterdir())
+        return sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
-        raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from None
+        raise InputError(f"{Path(folder)}: cannot be listed ({error.strerror}).") from None
 
 
-def _reason_to_pass(path: Path, root: Path, reading: Reading) -> str | None:
-    if path.name.startswith((".", "~$")) or path.name == "__MACOSX":
-        return "hidden"
-    if path.is_symlink():
+def _matcher(patterns: Sequence[str]) -> Callable[[str], bool] | None:
+    """Patterns are those of .gitignore, in any case."""
+    if not patterns:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    listed = [patterns] if isinstance(patterns, str) else patterns
+    try:
+        spec = GitIgnoreSpec.from_lines(line.lower().removeprefix("./") for line in listed)
+    except ValueError as error:
+        raise InputError(f"{error}; write a pattern such as '*.md' or 'drafts/'.") from None
+    return lambda name: spec.match_file(name.lower())
+
+
+def _beir_file(entries: list[os.DirEntry[str]], options: ReadOptions) -> str | None:
+    """In a folder laid out as BEIR's are, the one file to read."""
+    names = {entry.name.removesuffix(".gz"): entry.name for entry in reversed(entries)}
+    if not {"corpus.jsonl", "queries.jsonl"} <= names.keys():
+        return None
+    return names["queries.jsonl" if options.columns.for_queries else "corpus.jsonl"]
+
+
+def _is_maildir(entries: list[os.DirEntry[str]]) -> bool:
+    return {"cur", "new"} <= {entry.name for entry in entries if entry.name in _MAILDIR}
+
+
+def _check(entry: os.DirEntry[str], root: Path, *, in_maildir: bool) -> None:
+    # A Maildir keeps its other mail folders under names such as `.Sent`.
+    is_mail_folder = in_maildir and Path(entry.path, "cur").is_dir()
+    if (entry.name.startswith((".", "~$")) and not is_mail_folder) or entry.name == "__MACOSX":
+        raise InputError("hidden")
+    if entry.is_symlink():
         # A link in an unpacked download must not pull a private file into the index.
-        if not Path(os.path.realpath(path)).is_relative_to(root):
-            return "a link that leads out of the folder; name its target as a source"
-        if path.is_dir():
-            return "a link to a folder"
-    if path.is_dir():
-        return "an hvsm index" if (path / _INDEX_MARKER).exists() else None
-    if not path.is_file():
-        return "not a regular file"
-    if suffix_of(path) and not (reading.input_format or format_by_name(path)):
-        return "unknown file type; if it is plain text, give --input-format text"
-    return None
+        if not Path(os.path.realpath(entry.path)).is_relative_to(root):
+            raise InputError("a link that leads out of the folder; name its target as a source")
+        if entry.is_dir():
+            raise InputError("a link to a folder")
+    if not (entry.is_file() or entry.is_dir()):
+        raise InputError("not a regular file")
+
+
+def _file(entry: os.DirEntry[str], name: str, in_maildir: bool, options: ReadOptions) -> File:
+    folders = name.split("/")[:-1]
+    if in_maildir:
+        if not folders or folders[-1] not in _MAILDIR:
+            raise InputError("a mail program's own file")
+        return File(entry.path, name, "mail", folders[0].lstrip(".") if folders[1:] else "")
+    found = options.input_format or format_by_name(entry.name)
+    if not found and suffix_of(entry.name):
+        raise InputError("unknown file type; if it is plain text, give --input-format text")
+    return File(entry.path, name, found, folders[0] if folders else "")

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from hvsm.corpus import prose
+from hvsm.corpus import mail, markup, prose
 from hvsm.corpus.columns import Columns
 from hvsm.corpus.delimited import delimited_rows, split_header
 from hvsm.corpus.json_rows import json_rows, jsonl_rows
+from hvsm.corpus.options import ReadOptions, Record
 from hvsm.corpus.parquet import parquet_rows
-from hvsm.corpus.reading import Reading, Record
 from hvsm.corpus.spreadsheets import xlsx_rows
 from hvsm.corpus.streams import Stream
 from hvsm.corpus.tables import HEADER_SEARCH_ROWS, SURE_HEADER_SCORE, header_position
 from hvsm.errors import InputError
 
-ROW_READERS: dict[str, Callable[[Stream, Reading], Iterator[Record]]] = {
+ROW_READERS: dict[str, Callable[[Stream, ReadOptions], Iterator[Record]]] = {
     "jsonl": jsonl_rows,
     "json": json_rows,
     "csv": delimited_rows,
@@ -23,14 +22,15 @@ ROW_READERS: dict[str, Callable[[Stream, Reading], Iterator[Record]]] = {
     "xlsx": xlsx_rows,
     "parquet": parquet_rows,
 }
-TEXT_READERS: dict[str, Callable[[Stream], str]] = {
+TEXT_READERS: dict[str, Callable[[Stream], prose.Prose]] = {
     "text": prose.plain_text,
-    "markdown": prose.markdown_text,
-    "html": prose.html_text,
+    "markdown": markup.markdown_text,
+    "html": markup.html_text,
     "pdf": prose.pdf_text,
     "docx": prose.docx_text,
+    "mail": mail.message_text,
 }
-INPUT_FORMATS = (*ROW_READERS, *TEXT_READERS)
+INPUT_FORMATS = (*ROW_READERS, *TEXT_READERS, "mbox")
 
 _BY_SUFFIX = {name: name for name in INPUT_FORMATS} | {
     "ndjson": "jsonl",
@@ -39,25 +39,26 @@ _BY_SUFFIX = {name: name for name in INPUT_FORMATS} | {
     "txt": "text",
     "rst": "text",
     "md": "markdown",
+    "eml": "mail",
     "htm": "html",
     "xhtml": "html",
 }
 _BY_SIGNATURE = {b"PK\x03\x04": "xlsx", b"PAR1": "parquet", b"%PDF": "pdf"}
 
 
-def suffix_of(path: Path) -> str:
+def suffix_of(name: str) -> str:
     """The suffix beneath any `.gz`; empty if there is none, or only a number as in `post.0042`."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
-    return "" if suffix.isdigit() else suffix
+    stem, _, suffix = name.lower().removesuffix(".gz").rpartition(".")
+    return suffix if stem and not suffix.isdigit() else ""
 
 
-def format_by_name(path: Path) -> str | None:
-    return _BY_SUFFIX.get(suffix_of(path))
+def format_by_name(name: str) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(name))
 
 
 def format_by_content(stream: Stream, columns: Columns) -> str:
     """The format of stdin, or of a file whose name does not tell."""
-    if found := _BY_SIGNATURE.get(stream.head[:4]):
+    if found := _BY_SIGNATURE.get(stream.head[:4]) or mail.format_of(stream.head):
         return found
     preview = re.sub("\r\n?", "\n", stream.preview()).strip()
     if re.match(r'\[\s*[{"\]]|\{\s*\n', preview):

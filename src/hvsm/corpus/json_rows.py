@@ -10,7 +10,7 @@ import orjson
 
 from hvsm.corpus.columns import Columns
 from hvsm.corpus.limits import MAX_RECORD_CHARACTERS, TOO_DEEP, too_long
-from hvsm.corpus.reading import Reading, Record
+from hvsm.corpus.options import ReadOptions, Record
 from hvsm.corpus.streams import Stream
 from hvsm.errors import InputError
 
@@ -43,9 +43,9 @@ def _integer(digits: str) -> int | float:
 _EXACT = json.JSONDecoder(parse_float=_WrittenFloat, parse_int=_integer)
 
 
-def jsonl_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
+def jsonl_rows(stream: Stream, options: ReadOptions) -> Iterator[Record]:
     if stream.preview().lstrip().startswith("["):
-        yield from json_rows(stream, reading)
+        yield from json_rows(stream, options)
         return
     for number, line in enumerate(stream.lines(), 1):
         if line.isspace():
@@ -55,15 +55,15 @@ def jsonl_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
             row = orjson.loads(line)
         except orjson.JSONDecodeError:
             row = None
-        if type(row) is dict and not _may_have_lost_digits(row, reading.columns):
+        if type(row) is dict and not _may_have_lost_digits(row, options.columns):
             yield origin, row
             continue
         try:
             row = _EXACT.decode(line)
         except (ValueError, RecursionError) as error:
-            reading.bad_row(origin, stream.decoding_problem(line) or _syntax_problem(error))
+            options.bad_row(origin, stream.decoding_problem(line) or _syntax_problem(error))
         else:
-            yield from _checked(origin, row, line, stream, reading)
+            yield from _checked(origin, row, line, stream, options)
 
 
 def _may_have_lost_digits(row: dict[str, Any], columns: Columns) -> bool:
@@ -85,10 +85,12 @@ def _syntax_problem(error: Exception) -> str:
     return "a number has too many digits; put it in quotes"
 
 
-def _checked(origin: str, row: Any, raw: str, stream: Stream, reading: Reading) -> Iterator[Record]:
+def _checked(
+    origin: str, row: Any, raw: str, stream: Stream, options: ReadOptions
+) -> Iterator[Record]:
     """The row, unless it is a bad one. A bare string is a row that has only a text."""
     if isinstance(row, str):
-        row = {next(iter(reading.columns.texts), "text"): row}
+        row = {next(iter(options.columns.texts), "text"): row}
     if not isinstance(row, dict):
         problem: str | None = 'expected an object such as {"text": "..."}'
     else:
@@ -101,7 +103,7 @@ def _checked(origin: str, row: Any, raw: str, stream: Stream, reading: Reading) 
         except RecursionError:
             problem = TOO_DEEP
     if problem:
-        reading.bad_row(origin, problem)
+        options.bad_row(origin, problem)
     else:
         yield origin, row
 
@@ -162,7 +164,7 @@ class _Cursor:
             return value, raw
 
 
-def json_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
+def json_rows(stream: Stream, options: ReadOptions) -> Iterator[Record]:
     """Reads an array of rows, an object that wraps one, or rows that follow one another."""
     cursor = _Cursor(stream)
     for position in count():
@@ -173,7 +175,7 @@ def json_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
             while not cursor.accept("]"):
                 number += 1
                 origin = f"{cursor.origin}, item {number}"
-                yield from _checked(origin, *cursor.value(), stream, reading)
+                yield from _checked(origin, *cursor.value(), stream, options)
                 if not cursor.accept(",") and cursor.peek() != "]":
                     raise InputError(
                         f"{cursor.origin}: not valid JSON (expected ',' or ']'); mend it."
@@ -182,14 +184,14 @@ def json_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
         origin = cursor.origin
         value, raw = cursor.value()
         is_whole_file = position == 0 and not cursor.peek()
-        if not is_whole_file or (rows := _wrapped_rows(value, reading.columns)) is None:
-            yield from _checked(origin, value, raw, stream, reading)
+        if not is_whole_file or (rows := _wrapped_rows(value, options.columns)) is None:
+            yield from _checked(origin, value, raw, stream, options)
             continue
         if problem := stream.decoding_problem(raw):
             raise InputError(f"{stream.name}: {problem}.")
         for number, row in enumerate(rows, 1):
             origin = f"{stream.name}, item {number}"
-            yield from _checked(origin, row, json.dumps(row), stream, reading)
+            yield from _checked(origin, row, json.dumps(row), stream, options)
 
 
 def _wrapped_rows(value: Any, columns: Columns) -> list[Any] | None:

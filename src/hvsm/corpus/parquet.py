@@ -5,7 +5,7 @@ from itertools import count
 
 from hvsm.corpus.columns import no_such_column
 from hvsm.corpus.limits import check_compression
-from hvsm.corpus.reading import Reading, Record
+from hvsm.corpus.options import ReadOptions, Record
 from hvsm.corpus.streams import Stream
 from hvsm.errors import MissingDependencyError
 
@@ -13,7 +13,7 @@ _BATCH_ROWS = 64  # Few, since one row may be a book.
 _USUAL_RATIO = 20
 
 
-def parquet_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
+def parquet_rows(stream: Stream, options: ReadOptions) -> Iterator[Record]:
     try:
         from pyarrow.parquet import ParquetFile
     except ImportError:
@@ -28,10 +28,10 @@ def parquet_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
         names = []
         for column in table.schema_arrow:
             if "binary" in str(column.type):
-                reading.skip("part", f"{stream.name}, column {column.name!r}", "holds binary data")
+                options.skip("part", f"{stream.name}, column {column.name!r}", "holds binary data")
             else:
                 names.append(column.name)
-        for wanted in reading.columns.absent(names):
+        for wanted in options.columns.absent(names):
             if "." not in wanted:
                 raise no_such_column(stream.name, wanted, names)
         # The stated size counts a repeated value once, so the rows are measured as they come.

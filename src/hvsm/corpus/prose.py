@@ -1,126 +1,112 @@
-"""The text of files that hold one document each."""
+"""The text of files that hold one document each: plain text, PDF and Word."""
 
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
 
-from hvsm.corpus.limits import MAX_HTML_NESTING, MAX_RECORD_CHARACTERS, too_long
+from hvsm.corpus.limits import MAX_RECORD_CHARACTERS, too_long
 from hvsm.corpus.streams import Stream
+from hvsm.document import Outline
 from hvsm.errors import InputError
 
-_FED_BYTES = 1 << 16
-_UNSEEN_TAGS = frozenset({"script", "style", "template"})
-# Every other tag separates words.
-_INLINE_TAGS = frozenset(
-    {"a", "abbr", "b", "bdi", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark", "q"}
-    | {"s", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"}
-)
+_CONTROLS = re.compile(r"[\0-\x08\x0e-\x19]")
 
 
-def plain_text(stream: Stream) -> str:
+@dataclass(slots=True)
+class Prose:
+    """A document as its file gives it, without an id."""
+
+    text: str
+    outline: Outline | None = None
+    labels: Sequence[str] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of_lines(cls, lines: Sequence[tuple[str, bool]]) -> "Prose":
+        """From blocks of text, each with whether it is a heading."""
+        starts = accumulate((len(line) + 1 for line, _ in lines), initial=0)
+        headings = [(at, line) for at, (line, is_one) in zip(starts, lines, strict=False) if is_one]
+        return cls("\n".join(line for line, _ in lines), Outline(headings))
+
+
+def plain_text(stream: Stream) -> Prose:
     preview = stream.preview()[:65536]
-    if len(re.findall(r"[\0-\x08\x0e-\x19]", preview.rstrip("\0"))) > 1 + len(preview) // 50:
+    if len(_CONTROLS.findall(preview.rstrip("\0"))) > 1 + len(preview) // 50:
         raise InputError(
             f"{stream.name}: holds binary data; convert it to text, or name its --encoding."
         )
-    return stream.text()
+    return Prose(stream.text())
 
 
-class _VisibleText:
-    """A target for lxml's parser, which so builds no tree."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._depth = 0
-        self._parts: list[str] = []
-        self._unseen = 0
-
-    def start(self, tag: str, attributes: object) -> None:
-        self._depth += 1
-        if self._depth > MAX_HTML_NESTING:
-            raise InputError(
-                f"{self._name}: tags are nested more than {MAX_HTML_NESTING:,} levels deep; "
-                "close them, or save the page as text."
-            )
-        self._unseen += tag in _UNSEEN_TAGS
-        self._separate(tag)
-
-    def end(self, tag: str) -> None:
-        self._depth -= 1
-        self._unseen -= tag in _UNSEEN_TAGS
-        self._separate(tag)
-
-    def _separate(self, tag: str) -> None:
-        if tag not in _INLINE_TAGS:
-            self._parts.append("\n")
-
-    def data(self, text: str) -> None:
-        if not self._unseen:
-            self._parts.append(text.replace("\n", " "))
-
-    def close(self) -> str:
-        lines = (" ".join(line.split()) for line in "".join(self._parts).split("\n"))
-        return "\n".join(filter(None, lines))
-
-
-def _visible_text(html: str, name: str) -> str:
-    from lxml import etree
-
-    parser = etree.HTMLParser(target=_VisibleText(name), encoding="utf-8", huge_tree=True)
-    content = html.encode() or b" "
-    for start in range(0, len(content), _FED_BYTES):  # In pieces, so that a refusal stops it.
-        parser.feed(content[start : start + _FED_BYTES])
-    text: str = parser.close()
-    return text
-
-
-def html_text(stream: Stream) -> str:
-    return _visible_text(plain_text(stream), stream.name)
-
-
-def markdown_text(stream: Stream) -> str:
-    from cmarkgfm import cmark
-
-    keep_html = cmark.Options.CMARK_OPT_UNSAFE  # Only its text is taken.
-    html = cmark.markdown_to_html_with_extensions(plain_text(stream), keep_html, ["table"])
-    return _visible_text(html, stream.name)
-
-
-def pdf_text(stream: Stream) -> str:
+def pdf_text(stream: Stream) -> Prose:
     from pypdf import PdfReader
 
-    pages, size = [], 0
+    pages: dict[int, tuple[int, str]] = {}  # The offset and text of each page that has any.
+    size = 0
     with stream.parsed_as("PDF") as file:
-        for page in PdfReader(file).pages:
-            pages.append(page.extract_text())
-            size += len(pages[-1])
+        reader = PdfReader(file)
+        for number, page in enumerate(reader.pages, 1):
+            # A broken font map can give halves of surrogate pairs, which are no characters.
+            units = page.extract_text().encode("utf-16", "surrogatepass")
+            if text := units.decode("utf-16", "replace").strip():
+                pages[number] = size, text
+                size += len(text) + 2
             if size > MAX_RECORD_CHARACTERS:
                 raise too_long(stream.name)
-    # A broken font map can give halves of surrogate pairs, which are no characters.
-    text = "\n\n".join(pages).encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
-    if not text:
+        headings = []
+        with suppress(Exception):  # Damaged bookmarks are no reason to lose the text.
+            headings = sorted(_bookmarks(reader, reader.outline, pages))
+    if not pages:
         raise InputError(f"{stream.name}: the PDF holds no text; if it is a scan, run OCR on it.")
-    return text
+    outline = Outline(headings, [(start, number) for number, (start, _) in pages.items()])
+    return Prose("\n\n".join(text for _, text in pages.values()), outline)
 
 
-def docx_text(stream: Stream) -> str:
+def _bookmarks(
+    reader: Any, items: list[Any], pages: dict[int, tuple[int, str]]
+) -> Iterator[tuple[int, str]]:
+    """Each bookmark as a heading: on the line that shows its title, or else atop its page."""
+    for item in items:
+        if isinstance(item, list):
+            yield from _bookmarks(reader, item, pages)
+        elif (index := reader.get_destination_page_number(item)) is not None and index + 1 in pages:
+            start, text = pages[index + 1]
+            words = item.title.encode(errors="replace").decode().split()
+            title = r"\s+".join(map(re.escape, words))
+            found = re.search(rf"(?im)^[\d. ]{{0,20}}{title} *$", text)
+            yield start + (found.start() if found else 0), " ".join(words)
+
+
+def docx_text(stream: Stream) -> Prose:
     """Paragraphs in reading order, those of tables and text boxes too, then the notes."""
     import docx
     from docx.oxml.parser import parse_xml
 
     with stream.parsed_as("a Word document") as file:
         document = docx.Document(file)
+        # A style's id is in the writer's language, and its name always in English.
+        heading_styles = {
+            style.style_id
+            for style in document.styles
+            if re.fullmatch(r"(?i)heading \d|title", style.name or "")
+        }
         roots = [document.element.body] + [
             parse_xml(part.blob)
             for part in document.part.package.iter_parts()
             if part.partname.endswith(("/footnotes.xml", "/endnotes.xml"))
         ]
-        paragraphs = [
-            # Runs may sit inside links and tracked insertions.
-            "".join(run.text for run in paragraph.xpath("w:r | */w:r | */*/w:r"))
+        lines = [
+            (text, paragraph.style in heading_styles)
             for root in roots
             # A text box is stored twice, the second time as a fallback for old programs.
             for paragraph in root.xpath(
                 ".//*[local-name()='p' and contains(namespace-uri(), 'wordprocessingml')]"
                 "[not(ancestor::*[local-name()='Fallback'])]"
             )
+            # Runs may sit inside links and tracked insertions.
+            if (text := "".join(run.text for run in paragraph.xpath("w:r | */w:r | */*/w:r")))
         ]
-    return "\n".join(filter(None, paragraphs))
+    return Prose.of_lines(lines)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from hvsm.corpus.columns import NoTextColumnError
-from hvsm.corpus.reading import Reading, Record
+from hvsm.corpus.options import ReadOptions, Record
 from hvsm.corpus.streams import Stream
 from hvsm.corpus.tables import HEADER_SEARCH_ROWS, Row, find_header, table_records
 from hvsm.errors import InputError
@@ -15,7 +15,7 @@ from hvsm.errors import InputError
 _EXCEL_ROWS = 1 << 20
 
 
-def xlsx_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
+def xlsx_rows(stream: Stream, options: ReadOptions) -> Iterator[Record]:
     """Reads every visible sheet that has a text column."""
     from openpyxl import load_workbook
 
@@ -28,14 +28,14 @@ def xlsx_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
         for sheet in book.worksheets:
             place = f"{stream.name}, sheet {sheet.title!r}"
             if sheet.sheet_state != "visible":
-                reading.skip("part", place, "the sheet is hidden")
+                options.skip("part", place, "the sheet is hidden")
                 continue
             rows = _rows(place, sheet)
             top = list(islice(rows, HEADER_SEARCH_ROWS))
             try:
-                position = find_header(place, top, reading)
+                position = find_header(place, top, options)
                 if position is None and any(cells for _, cells in rows):
-                    raise reading.columns.no_text(place, ())
+                    raise options.columns.no_text(place, ())
             except NoTextColumnError as error:
                 passed.append((place, error))
                 continue
@@ -44,11 +44,11 @@ def xlsx_rows(stream: Stream, reading: Reading) -> Iterator[Record]:
                 width = len(top[position][1])
                 below = chain(top[position + 1 :], rows)
                 padded = ((at, [*cells, *[None] * (width - len(cells))]) for at, cells in below)
-                yield from table_records(top[position], padded, reading)
+                yield from table_records(top[position], padded, options)
     if passed and not found:
         raise passed[0][1]
     for place, _ in passed:
-        reading.skip("part", place, "the sheet has no text column")
+        options.skip("part", place, "the sheet has no text column")
 
 
 def _rows(place: str, sheet: Any) -> Iterator[Row]:

@@ -6,14 +6,19 @@ from itertools import repeat
 from typing import Any
 
 from hvsm.corpus.columns import Columns, no_such_column
-from hvsm.corpus.reading import Reading, Record
+from hvsm.corpus.options import ReadOptions, Record
 from hvsm.errors import InputError
 
+ABOVE_HEADER = "stands above the header"
 HEADER_SEARCH_ROWS = 30
 SURE_HEADER_SCORE = 3  # A body and one more known column.
 
 Row = tuple[str, Sequence[Any]]
 """Where a row was read, and its cells."""
+
+
+class Repeated(list[Any]):
+    """The filled cells of columns that share a name, which is how Jira writes a list."""
 
 
 def _names(cells: Sequence[Any]) -> list[str]:
@@ -41,35 +46,35 @@ def header_position(top: Sequence[Sequence[Any]], columns: Columns) -> int | Non
     return found
 
 
-def find_header(place: str, top: Sequence[Row], reading: Reading) -> int | None:
+def find_header(place: str, top: Sequence[Row], options: ReadOptions) -> int | None:
     """The header's position, after reporting the rows above it. None for an empty table."""
     filled = [names for _, cells in top if any(names := _names(cells))]
     if not filled:
         return None
-    position = header_position([cells for _, cells in top], reading.columns)
+    position = header_position([cells for _, cells in top], options.columns)
     if position is None:
         likeliest = max(filled[:5], key=len)
-        raise reading.columns.no_text(place, filter(None, likeliest))
+        raise options.columns.no_text(place, filter(None, likeliest))
     for origin, cells in top[:position]:
         if any(_names(cells)):
-            reading.skip("row", origin, "stands above the header")
+            options.skip("row", origin, ABOVE_HEADER)
     return position
 
 
-def table_records(header: Row, rows: Iterable[Row], reading: Reading) -> Iterator[Record]:
+def table_records(header: Row, rows: Iterable[Row], options: ReadOptions) -> Iterator[Record]:
     """Pairs cells with the header's names. Empty cells are None."""
     written = _names(header[1])
     while not written[-1]:
         written.pop()
     names = [name or f"column {number}" for number, name in enumerate(written, 1)]
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{header[0]}: {count} columns are named {name!r:.80}; rename them.")
-    for wanted in reading.columns.absent(names):
+    repeated = {name: count for name, count in Counter(names).items() if count > 1}
+    if (id_ := options.columns.layout(names).id) in repeated:
+        raise InputError(f"{header[0]}: {repeated[id_]} columns are named {id_!r:.80}; keep one.")
+    for wanted in options.columns.absent(names):
         raise no_such_column(header[0], wanted, names)
 
     # Queries without ids are known by their position, so an empty row among them must count.
-    keeps_gaps = reading.columns.for_queries and reading.columns.layout(names).id is None
+    keeps_gaps = options.columns.for_queries and options.columns.layout(names).id is None
     gap, gap_origin = 0, ""
     for origin, cells in rows:
         values = [(cell.strip() or None) if isinstance(cell, str) else cell for cell in cells]
@@ -80,10 +85,22 @@ def table_records(header: Row, rows: Iterable[Row], reading: Reading) -> Iterato
             yield from repeat((gap_origin, dict.fromkeys(names)), gap)
             gap = 0
         if len(values) < len(names) or any(value is not None for value in values[len(names) :]):
-            reading.bad_row(
+            options.bad_row(
                 origin,
                 f"the row has {len(values)} cells and the header {len(names)}; a cell that holds "
                 "a separator or a line break needs double quotes around it",
             )
+        elif repeated:
+            yield origin, _gathered(names, values, repeated)
         else:
             yield origin, dict(zip(names, values, strict=False))
+
+
+def _gathered(names: list[str], values: list[Any], repeated: dict[str, int]) -> dict[str, Any]:
+    row: dict[str, Any] = {name: Repeated() if name in repeated else None for name in names}
+    for name, value in zip(names, values, strict=False):
+        if name not in repeated:
+            row[name] = value
+        elif value is not None:
+            row[name].append(value)
+    return {name: None if value == [] else value for name, value in row.items()}
