@@ -3,11 +3,11 @@
 import numpy as np
 
 from hvsm.analysis import tagged
-from hvsm.analysis.features import PAIR_ROWS, TAGS, UNDECIDED, WINDOW, pair_rows
+from hvsm.analysis.features import PAIR_ROWS, TAGS, UNDECIDED, WINDOW, describe_types, pair_rows
 from hvsm.analysis.lexicon import Lexicon
-from hvsm.arrays import row_of_entries
+from hvsm.arrays import bounds_of
 from hvsm.compiled import kernel
-from hvsm.space.terms import TermSet
+from hvsm.space.terms import TermSet, code_points
 
 # Finer tags than the five classes, since they predict their neighbours better.
 TAG_SET = (
@@ -28,12 +28,12 @@ RATE, DROPOUT, SCALE = 0.48, 0.15, 24.0
 def examples(rows, kinds):
     """The types, then the paragraphs' bounds in tokens and each token's type and tag."""
     texts = [text for text, _, _ in rows]
-    bounds, types, _, ends, new = Lexicon(kinds, 1 << 20).tokenize(texts)
-    stride = max(map(len, texts)) + 1
-    starts = [row * stride + start for row, (_, own, _) in enumerate(rows) for start in own]
+    lengths, (bounds, tokens, _, _), new = Lexicon(kinds, 1 << 20).read(texts)
+    offsets = bounds_of(lengths)
+    starts = [offsets[row] + start for row, (_, own, _) in enumerate(rows) for start in own]
     tags = np.array([TAG_NUMBERS.get(tag, TAGS - 1) for _, _, own in rows for tag in own], np.uint8)
-    covering = np.searchsorted(starts, row_of_entries(bounds) * stride + ends - 1, "right") - 1
-    return new, bounds, types, tags[covering]
+    covering = np.searchsorted(starts, tokens["end"] - 1, "right") - 1
+    return new, bounds, tokens["type"].copy(), tags[covering]
 
 
 @kernel
@@ -88,8 +88,10 @@ def _seed():
 def train(rows, kinds):
     """The tagger's arrays."""
     new, bounds, types, tags = examples(rows, kinds)
-    keys = np.concatenate([np.zeros_like(new.features[:1]), new.features])
-    fixed, words = np.append(tagged.PUNCTUATION, new.fixed), ["", *new.words]
+    words = ["", *new.folded.split("\n")[:-1]]
+    keys, fixed = describe_types(len(words) - 1, new.written, code_points(new.folded), kinds)
+    keys = np.concatenate([np.zeros_like(keys[:1]), keys])
+    fixed = np.append(tagged.PUNCTUATION, fixed)
     # Penn tags call "not" an adverb and "anyone" a noun; spaCy's parts of speech do not.
     is_other = np.array([word in PRONOUNS or word in ("not", "n't") for word in words])
     tags[is_other[types]] = TAGS - 1

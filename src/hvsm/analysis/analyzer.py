@@ -3,27 +3,35 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import tee
-from typing import Any
+from itertools import pairwise, tee
 
 import numpy as np
 
-from hvsm.analysis.counting import count_tokens
+from hvsm.analysis.counting import count_words
 from hvsm.analysis.folding import fold
-from hvsm.analysis.settings import BUILTIN, PHRASE, WORD, Analysis
-from hvsm.analysis.tagged import HYPHEN, PUNCTUATION, Tagged, Tagger
+from hvsm.analysis.languages import ENGLISH
+from hvsm.analysis.settings import BUILTIN, EXACT, PHRASE, Analysis
+from hvsm.analysis.tagged import CONTENT, NAME, PART, Tagged, Tagger
 from hvsm.arrays import Array
 from hvsm.compiled import Item, Result, on_all_cores
 from hvsm.space.counts import Counts
-from hvsm.space.terms import STEM_MASK, TermSet, phrase_stem, stem_keys
+from hvsm.space.terms import (
+    DIMENSION_MASK,
+    STEM_MASK,
+    VARIANT_MASK,
+    VARIANT_SHIFT,
+    TermSet,
+    stem_keys,
+)
 
 # Enough to hide the cost of a call, and little enough to stay in the cache.
 BATCH_CHARACTERS = 400_000
+_DASHES = str.maketrans("\u2010\u2011", "--")
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """A word, its character offset, and its dimension. Stop words are tagged but not indexed."""
+    """A word, its character offset, and its dimension. `is_stop` if it is no content word."""
 
     text: str
     start: int
@@ -36,23 +44,27 @@ class Analyzer:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        dimensions = analysis.dimensions
-        self._phrase_dimension = dimensions.index(PHRASE) if PHRASE in dimensions else 0
-        self.counting = WORD in dimensions, self._phrase_dimension
+        numbers = {name: number for number, name in enumerate(analysis.dimensions)}
+        # The dimensions `phrase` and `exact`, or 0 where there is none.
+        self.layout = numbers.get(PHRASE, 0), numbers.get(EXACT, 0)
 
     @cached_property
     def tagger(self) -> Tagger:
         if self.analysis.tagger == BUILTIN:
             from hvsm.analysis.builtin import BuiltinTagger
 
-            return BuiltinTagger(self.analysis.stop_words)
+            return BuiltinTagger(self.analysis.language or ENGLISH, self.analysis.stop_words)
         from hvsm.analysis.spacy_tagger import SpacyTagger
 
         return SpacyTagger(self.analysis)
 
-    def count(self, texts: Sequence[str]) -> Counts:
+    def tag(self, texts: Sequence[str]) -> Tagged:
+        """The tagger's spans, with the words in the groups of this analysis."""
+        return self._grouped(self.tagger.tag(texts))
+
+    def count(self, texts: Sequence[str], *, with_words: bool = False) -> Counts:
         """The counts of each text, computed in the calling thread."""
-        return self._count(self.tagger.tag(texts))
+        return self._count(texts, self.tag(texts), with_words)
 
     def map_counts(
         self,
@@ -61,63 +73,93 @@ class Analyzer:
         text_of: Callable[[Item], str],
         *,
         batch_size: int,
+        with_words: bool = False,
     ) -> Iterator[Result]:
         """`work(batch, counts)` for batches of the items, in order and on all cores."""
-        tagger = self.tagger
-        batches = _batched(items, text_of, batch_size)
+
+        def counted(batch: list[Item], tagged: Tagged | None = None) -> Result:
+            texts = list(map(text_of, batch))
+            tagged = self._grouped(tagged or tagger.tag(texts))
+            return work(batch, self._count(texts, tagged, with_words))
+
+        tagger, batches = self.tagger, batched(items, text_of, batch_size)
         if self.analysis.tagger == BUILTIN:
-            return on_all_cores(lambda b: work(b, self.count(list(map(text_of, b)))), batches)
+            return on_all_cores(counted, batches)
         batches, ahead = tee(batches)
-        tagged = tagger.tag_batches(list(map(text_of, batch)) for batch in ahead)
-        return (work(b, self._count(own)) for own, b in zip(tagged, batches, strict=True))
+        return map(counted, batches, tagger.tag_batches(list(map(text_of, b)) for b in ahead))
 
     def tokens(self, texts: Sequence[str]) -> list[list[Token]]:
-        tagged = self.tagger.tag(texts)
-        names, groups = self.analysis.groups, self._groups(tagged)
+        tagged, names = self.tag(texts), self.analysis.groups
         tokens = []
-        for row, text in enumerate(texts):
-            first, end = tagged.bounds[row : row + 2]
-            words = first + np.flatnonzero(tagged.classes[first:end] < PUNCTUATION)
-            columns = (tagged.starts, tagged.ends, groups, tagged.stems)
+        for text, span in zip(texts, pairwise(tagged.word_bounds.tolist()), strict=True):
+            words = tagged.words[slice(*span)][["start", "end", "group", "flags"]].tolist()
             tokens.append([
-                Token(text[start:stop], start, names[group], not stem)
-                for start, stop, group, stem in zip(
-                    *(column[words].tolist() for column in columns), strict=True
-                )
+                Token(text[start:end], start, names[group], not flags & CONTENT)
+                for start, end, group, flags in words
+                if not flags & (PART | NAME)
             ])  # fmt: skip
         return tokens
 
     def spellings(self, text: str, keys: Iterable[int]) -> dict[int, str]:
         """How `text` first writes each of the terms that it holds, in lower case."""
-        tagged = self.tagger.tag([text])
-        at = np.flatnonzero(tagged.classes != HYPHEN)
-        stems = tagged.stems[at]
-        place = dict(zip(stems[::-1].tolist(), at[::-1].tolist(), strict=True))
-
-        def word(token: Any) -> str:
-            return fold(text[tagged.starts[token] : tagged.ends[token]])
-
-        wanted = {key: key & int(STEM_MASK) for key in keys}
-        found = {key: word(place[stem]) for key, stem in wanted.items() if stem in place}
-        if self._phrase_dimension and len(found) < len(wanted):
-            pairs = phrase_stem(stems[:-1], stems[1:])[::-1].tolist()
-            place = dict(zip(pairs, range(len(pairs) - 1, -1, -1), strict=True))
-            for key, stem in wanted.items():
-                if stem in place:
-                    found[key] = f"{word(at[place[stem]])} {word(at[place[stem] + 1])}"
+        tagged = self.tag([text])
+        _, own, _, origins = count_words(tagged.word_bounds, tagged.words, *self.layout, True)
+        # Earlier entries go in last. A stem serves for a group in which the text lacks it.
+        entries = range(len(own) - 1, -1, -1)
+        places = dict(zip((own[::-1] & ~DIMENSION_MASK).tolist(), entries, strict=True))
+        found = {}
+        for key in keys:
+            if (entry := places.get(key & ~int(DIMENSION_MASK))) is not None:
+                spans = tagged.words[np.unique(origins[entry])][["start", "end"]].tolist()
+                found[key] = " ".join("".join(fold(text[a:b]).split()) for a, b in spans)
         return found
 
-    def _count(self, tagged: Tagged) -> Counts:
-        tokens = tagged.bounds, tagged.stems, tagged.classes, self._groups(tagged)
-        return Counts(*count_tokens(*tokens, *self.counting))
+    def names(self, texts: Sequence[str]) -> dict[int, str]:
+        """A name for each term of the texts, by its key without the dimension.
 
-    def _groups(self, tagged: Tagged) -> Array:
-        """Each token's position in `analysis.groups`."""
+        It is the same whichever text it came from: the stem, a pair's two stems, or for a
+        spelling the stem and the number of its variant.
+        """
+        tagged = self.tag(texts)
+        _, keys, _, origins = count_words(tagged.word_bounds, tagged.words, *self.layout, True)
+        keys, entries = np.unique(keys & ~DIMENSION_MASK, return_index=True)
+        words = tagged.words
+        stems, examples, numbers = np.unique(
+            words["key"] & STEM_MASK, return_index=True, return_inverse=True
+        )
+        rows = tagged.word_bounds.searchsorted(examples, "right") - 1
+        spans = zip(rows.tolist(), words[examples][["start", "end"]].tolist(), strict=True)
+        spelled = [
+            fold("".join(texts[row][a:b].split())).translate(_DASHES) for row, (a, b) in spans
+        ]
+        names = list(map(tagged.lemmas.get, stems.tolist(), self.tagger.stems(spelled)))
+        firsts, seconds = origins[entries].T
+        columns = (numbers[firsts], numbers[seconds], firsts != seconds, keys & VARIANT_MASK)
+        return {
+            key: f"{names[one]} {names[other]}" if is_pair
+            else f"{names[one]}~{variant >> int(VARIANT_SHIFT)}" if variant
+            else names[one]
+            for key, one, other, is_pair, variant in zip(
+                keys.tolist(), *(column.tolist() for column in columns), strict=True
+            )
+        }  # fmt: skip
+
+    def _count(self, texts: Sequence[str], tagged: Tagged, with_words: bool) -> Counts:
+        bounds, keys, counts, _ = count_words(tagged.word_bounds, tagged.words, *self.layout, False)
+        if not with_words:
+            return Counts(bounds, keys, counts, texts)
+        is_used = np.zeros(len(tagged.spellings), np.bool_)
+        is_used[tagged.words["type"]] = True
+        spellings = map(tagged.spellings.__getitem__, np.flatnonzero(is_used).tolist())
+        return Counts(bounds, keys, counts, texts, list(filter(None, spellings)))
+
+    def _grouped(self, tagged: Tagged) -> Tagged:
         if self.analysis.word_lists:
             stems, lists = self._listed_stems
-            found: Array = lists[stems.find(tagged.stems)]
-            return found
-        return tagged.classes if tagged.roles is None else tagged.roles
+            words = tagged.words
+            is_content = words["flags"] & CONTENT > 0
+            words["group"] = lists[stems.find((words["key"] & STEM_MASK) * is_content)]
+        return tagged
 
     @cached_property
     def _listed_stems(self) -> tuple[TermSet, Array]:
@@ -131,7 +173,7 @@ class Analyzer:
         return stems, owners
 
 
-def _batched(
+def batched(
     items: Iterable[Item], text_of: Callable[[Item], str], size: int
 ) -> Iterator[list[Item]]:
     batch: list[Item] = []

@@ -6,27 +6,26 @@ import re
 import signal
 import threading
 import time
-import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, islice, tee
+from typing import Any, NamedTuple
 
 import numpy as np
-import Stemmer
 
-from hvsm.analysis import stop_words as stop_lists
 from hvsm.analysis import tagged as classes
-from hvsm.analysis.builtin import stemmer_version
+from hvsm.analysis.builtin import BuiltinTagger
 from hvsm.analysis.folding import fold
+from hvsm.analysis.languages import SNOWBALL, function_words
 from hvsm.analysis.settings import ROLES, Analysis
+from hvsm.analysis.stemming import stemmer_version
 from hvsm.analysis.tagged import Tagged
-from hvsm.arrays import bounds_of
+from hvsm.arrays import Array, Integers, bounds_of, row_of_entries
 from hvsm.compiled import core_count
 from hvsm.errors import HvsmError, InputError, MissingDependencyError
-from hvsm.space.terms import stem_keys
+from hvsm.space.terms import VARIANT_MASK, stem_keys
 
 PIECE_CHARACTERS = 50_000
 # A worker takes seconds to load its pipeline, so small jobs stay in this process.
@@ -55,50 +54,88 @@ _SIGNS = re.compile(r"(?:[^\w\s]|_){64}")
 _CUTS = ("\n\n", ". ", "。", "\n", " ")
 
 
+class _Parse(NamedTuple):
+    """spaCy's tokens, with offsets into the texts laid end to end."""
+
+    starts: Array
+    ends: Array
+    tags: Array
+    groups: Array
+    lemmas: list[str]  # Empty where the language has a stemmer.
+
+
 class SpacyTagger:
+    """The words are those of the built-in tagger, so names and queries work alike with both."""
+
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._has_roles = analysis.scheme == "roles"
         self._nlp = _load(analysis.tagger.removeprefix("spacy:"), self._has_roles)
         self._lock = threading.Lock()
-        try:
-            self._stemmer = Stemmer.Stemmer(self._nlp.lang.replace("nb", "no"), 0)
-            self._nlp.select_pipes(disable=[n for n in self._nlp.pipe_names if "lemmatizer" in n])
-        except KeyError:
-            self._stemmer = None
-        own = stop_lists.ENGLISH if self._nlp.lang == "en" else self._nlp.Defaults.stop_words
-        chosen = analysis.stop_words
-        self.stop_words = frozenset(map(fold, own) if chosen is None else chosen)
+        language = analysis.language or self._nlp.lang.replace("nb", "no")
+        lemmatizers = [name for name in self._nlp.pipe_names if "lemmatizer" in name]
+        self._has_lemmas = bool(lemmatizers) and language not in SNOWBALL
+        if not self._has_lemmas:
+            self._nlp.select_pipes(disable=lemmatizers)
+        functions = function_words(language) or map(fold, self._nlp.Defaults.stop_words)
+        self._builtin = BuiltinTagger(language, analysis.stop_words, functions)
+        self.stop_words = self._builtin.stop_words
 
     @property
     def version(self) -> str:
         return f"{self._nlp.meta['name']} {self._nlp.meta['version']}, {stemmer_version()}"
 
     def tag(self, texts: Sequence[str]) -> Tagged:
+        return self._tagged(texts, self.parse(texts))
+
+    def split(self, texts: Sequence[str]) -> Tagged:
+        return self.tag(texts) if self._has_lemmas else self._builtin.split(texts)
+
+    def parse(self, texts: Sequence[str]) -> _Parse:
+        offsets = bounds_of(list(map(len, texts))).tolist()
         pieces = [
-            (piece, (row, start))
-            for row, text in enumerate(texts)
+            (piece, offset + start)
+            for offset, text in zip(offsets, texts, strict=False)
             for start, piece in split_long_text(text.translate(_PLAIN))
         ]
-        lengths, words, rows = [0] * len(texts), [], []
+        rows, lemmas = [], []
         with self._lock, self._nlp.memory_zone():
-            for doc, (row, start) in self._parsed(pieces):
+            for doc, offset in self._parsed(pieces):
                 for token in doc:
-                    kind = _class_of(token)
-                    if token.is_space and token.text.count("\n") < 2:
-                        continue
-                    words.append(self._indexed_form(token) if kind < classes.PUNCTUATION else "")
-                    at = start + token.idx
-                    rows.append((kind, at, at + len(token), _role_of(token)))
-                    lengths[row] += 1
-            stems = stem_keys(self._stemmer.stemWords(words) if self._stemmer else words)
-        kinds, starts, ends, roles = np.array(rows, np.uint32).reshape(-1, 4).T
-        return Tagged(
-            bounds_of(lengths), stems, kinds.astype(np.uint8), starts, ends,
-            roles.astype(np.uint8) if self._has_roles else None,
-        )  # fmt: skip
+                    start, tag = offset + token.idx, _CLASSES.get(token.pos_, classes.OTHER)
+                    group = _role_of(token) if self._has_roles else tag
+                    rows.append((start, start + len(token), tag, group))
+                    if self._has_lemmas:
+                        lemmas.append("".join(fold(token.lemma_).split()))
+        starts, ends, tags, groups = np.array(rows, np.int64).reshape(-1, 4).T
+        return _Parse(starts, ends, tags, groups, lemmas)
 
-    def _parsed(self, pieces: Sequence[tuple[str, tuple[int, int]]]) -> Iterator[Any]:
+    def _tagged(self, texts: Sequence[str], parse: _Parse) -> Tagged:
+        def retag(tokens: Array) -> bool:
+            at = np.flatnonzero(tokens["tag"] < classes.PUNCTUATION)
+            covering = parse.ends.searchsorted(tokens["end"][at]).clip(max=len(parse.ends) - 1)
+            tokens["tag"][at], tokens["group"][at] = parse.tags[covering], parse.groups[covering]
+            return self._analysis.has_tags
+
+        tagged = self._builtin.tag(texts, retag)
+        if parse.lemmas:
+            self._take_lemmas(tagged, bounds_of(list(map(len, texts))), parse)
+        return tagged
+
+    def _take_lemmas(self, tagged: Tagged, offsets: Integers, parse: _Parse) -> None:
+        """Make its lemma the stem of each content word that spaCy took for a token too."""
+        lemmas = self._builtin.stems(parse.lemmas)
+        keys = stem_keys(lemmas)
+        for bounds, spans in (tagged.bounds, tagged.tokens), (tagged.word_bounds, tagged.words):
+            shifts = offsets[row_of_entries(bounds)]
+            own = parse.starts.searchsorted(spans["start"] + shifts).clip(max=len(keys) - 1)
+            is_same = parse.starts[own] == spans["start"] + shifts
+            is_same &= (parse.ends[own] == spans["end"] + shifts) & (keys[own] > 0)
+            is_same &= (spans["key"] > 0) & (spans["flags"] & classes.FUNCTION == 0)
+            spans["key"][is_same] = keys[own[is_same]] | spans["key"][is_same] & VARIANT_MASK
+        tagged.lemmas = dict(zip(keys.tolist(), lemmas, strict=True))
+
+    def _parsed(self, pieces: Sequence[tuple[str, int]]) -> Iterator[Any]:
         try:
             yield from self._nlp.pipe(pieces, as_tuples=True, batch_size=16)
         except MemoryError:
@@ -109,12 +146,6 @@ class SpacyTagger:
                 "or choose another."
             ) from error
 
-    def _indexed_form(self, token: Any) -> str:
-        word = fold(token.text)
-        if word in self.stop_words:
-            return ""
-        return " ".join((word if self._stemmer else fold(token.lemma_) or word).split())
-
     def tag_batches(self, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
         batches = iter(batches)
         first = list(islice(batches, BATCHES_WORTH_WORKERS))
@@ -122,25 +153,27 @@ class SpacyTagger:
         # A daemon, such as a worker of multiprocessing.Pool, may have no children.
         if is_small or core_count() == 1 or multiprocessing.current_process().daemon:
             return map(self.tag, chain(first, batches))
-        return _tag_in_workers(self._analysis, chain(first, batches))
+        ahead, batches = tee(chain(first, batches))
+        parses = zip(_parse_in_workers(self._analysis, ahead), batches, strict=True)
+        return (self._tagged(texts, parse) for parse, texts in parses)
 
     def stems(self, words: Sequence[str]) -> list[str]:
-        with self._lock:
-            if self._stemmer:
-                return list(self._stemmer.stemWords(words))
-            docs = self._nlp.pipe(words)
-            return ["".join(fold(token.lemma_ or token.text) for token in doc) for doc in docs]
+        if self._has_lemmas:
+            with self._lock:
+                docs = self._nlp.pipe(word.translate(_PLAIN) for word in words)
+                words = ["".join(fold(t.lemma_ or t.text).strip() for t in doc) for doc in docs]
+        return self._builtin.stems(words)
 
 
-def _tag_in_workers(analysis: Analysis, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
+def _parse_in_workers(analysis: Analysis, batches: Iterable[Sequence[str]]) -> Iterator[_Parse]:
     # Unlike those of multiprocessing, loky's workers do not run the user's script again.
     from joblib.externals import loky
 
     pool = loky.ProcessPoolExecutor(core_count(), initializer=_start_worker, initargs=[os.getpid()])
-    running: deque[Future[Tagged]] = deque()
+    running: deque[Future[_Parse]] = deque()
     try:
         for batch in batches:
-            running.append(pool.submit(_tag_in_worker, analysis, batch))
+            running.append(pool.submit(_parse_in_worker, analysis, batch))
             if len(running) > 2 * core_count():
                 yield running.popleft().result()
         while running:
@@ -169,10 +202,10 @@ def _start_worker(parent: int) -> None:
 _workers_tagger: list[SpacyTagger] = []
 
 
-def _tag_in_worker(analysis: Analysis, texts: Sequence[str]) -> Tagged:
+def _parse_in_worker(analysis: Analysis, texts: Sequence[str]) -> _Parse:
     if not _workers_tagger:
         _workers_tagger.append(SpacyTagger(analysis))
-    return _workers_tagger[0].tag(texts)
+    return _workers_tagger[0].parse(texts)
 
 
 def split_long_text(text: str) -> Iterator[tuple[int, str]]:
@@ -187,17 +220,6 @@ def split_long_text(text: str) -> Iterator[tuple[int, str]]:
             start = cut
         yield start, text[start:end]
         start = end
-
-
-def _class_of(token: Any) -> int:
-    text = token.text
-    if text == "-" and token.i and not token.whitespace_ and not token.nbor(-1).whitespace_:
-        return classes.HYPHEN
-    if not any(
-        character.isalnum() or unicodedata.category(character) == "So" for character in text
-    ):
-        return classes.PUNCTUATION
-    return _CLASSES.get(token.pos_, classes.OTHER)
 
 
 def _role_of(token: Any) -> int:
