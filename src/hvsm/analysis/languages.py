@@ -1,7 +1,7 @@
 """The languages: their codes, stemmers and spelling rules, and how one is detected."""
 
+import re
 import tomllib
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -48,7 +48,8 @@ ENDINGS = {
 }
 
 SAMPLE_TEXTS = 200
-_SAMPLE_CHARACTERS = 1000
+_SAMPLE_CHARACTERS = 40_000
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d_]{2,}")
 
 
 def language_code(given: str) -> str:
@@ -63,16 +64,31 @@ def language_code(given: str) -> str:
 
 @cache
 def function_words(language: str) -> frozenset[str]:
-    if language == ENGLISH:
-        return frozenset(english.FUNCTION_WORDS.split())
-    lists = tomllib.loads(Path(__file__).with_name("function_words.toml").read_text("utf-8"))
-    return frozenset(fold(lists.get(language, "")).split())
+    words = english.FUNCTION_WORDS if language == ENGLISH else _foreign_lists().get(language, "")
+    return frozenset(fold(words).split())
+
+
+@cache
+def _foreign_lists() -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name("function_words.toml").read_text("utf-8"))
 
 
 def detect(texts: Sequence[str]) -> str:
-    """The language of most of the text, or English where that is not clear."""
+    """The language of an index's first texts.
 
-    letters: Counter[str] = Counter()
-    for text in texts[:SAMPLE_TEXTS]:
-        pass
-    return ENGLISH
+    A detector names some language for any list of products or names, and takes most of a second
+    to load. So it is asked only where the words give reason to doubt that they are English.
+    """
+    share = max(_SAMPLE_CHARACTERS // min(len(texts), SAMPLE_TEXTS), 1)
+    # A text's end is less likely than its start to be headers.
+    sample = "\n".join(text[-share:] for text in texts[:SAMPLE_TEXTS])
+    words = _WORD.findall(fold(sample))
+    own, others = function_words(ENGLISH), set(" ".join(_foreign_lists().values()).split())
+    native = sum(word in own for word in words)
+    foreign = sum(not word.isascii() or word in others for word in words if word not in own)
+    if foreign < max(3, 2 * native, len(words) // 8):
+        return ENGLISH
+    import py3langid
+
+    likeliest = (_ALIASES.get(code, code) for code, _ in py3langid.rank(sample)[:3])
+    return next((code for code in likeliest if code in NAMES), "none")

@@ -31,14 +31,19 @@ def _option(metavar: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class AnalysisOptions:
-    tagger: Annotated[
-        str | None, _option("NAME", "builtin (English, the default), or spacy:PIPELINE.")
+    language: Annotated[
+        str | None, _option("CODE", "Such as en or de. By default it is detected from the texts.")
     ] = None
+    tagger: Annotated[str | None, _option("NAME", "builtin (the default), or spacy:PIPELINE.")] = (
+        None
+    )
     dimensions: Annotated[
         str | None,
         _option("SCHEME", "default, paper, roles (needs spaCy), or a JSON file of word lists."),
     ] = None
-    stop_words: Annotated[str | None, _option("WORDS", "default, none, or a file of words.")] = None
+    stop_words: Annotated[
+        str | None, _option("WORDS", "default, none, or a file of words to drop.")
+    ] = None
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -80,7 +85,7 @@ def analyze(
     if store and (store.exists() or target.index != Target.index):
         analyzer = store.read(lambda snapshot: snapshot.model).analyzer
     else:
-        analyzer = Analyzer(Analysis.choose(**analysis.keywords))
+        analyzer = Analyzer(Analysis.choose(**analysis.keywords).for_texts([text] if text else []))
     if format == "csv":
         csv_rows([("query", "text", "start", "dimension", "is_stop")])
     for batch in reading.batches(text, queries):
