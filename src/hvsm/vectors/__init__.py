@@ -1,14 +1,6 @@
-"""Word vectors: pretrained, or learned from the indexed text."""
+"""The encoders that turn texts into dense vectors: built in, neural, pretrained or learned."""
 
-from hvsm.vectors.sets import CORPUS, recorded_name, refresh, start, stem_vectors, vocabulary_of
-from hvsm.vectors.vocabulary import Vocabulary
+from hvsm.vectors.objects import offer
+from hvsm.vectors.sets import Choice, encoder_of, is_outgrown, recorded_name, refresh, start
 
-__all__ = [
-    "CORPUS",
-    "Vocabulary",
-    "recorded_name",
-    "refresh",
-    "start",
-    "stem_vectors",
-    "vocabulary_of",
-]
+__all__ = ["Choice", "encoder_of", "is_outgrown", "offer", "recorded_name", "refresh", "start"]

@@ -10,9 +10,8 @@ import numpy as np
 from hvsm.arrays import Array
 from hvsm.corpus.streams import Stream, open_stream
 from hvsm.errors import InputError
-from hvsm.vectors.vocabulary import quantised
+from hvsm.vectors.vocabulary import MAX_WIDTH, quantised
 
-MAX_WIDTH = 4096  # Elasticsearch's limit; it holds for both stores.
 _MAX_WORD_BYTES = 4096
 _MAX_LINE_BYTES = 1 << 18
 _CHUNK_ROWS = 4096

@@ -4,6 +4,7 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,21 @@ _SPELLINGS_READ = 7
 _COMMON_PASSAGES = 20
 
 
-def sample(texts: Iterable[str]) -> list[str]:
+@dataclass(frozen=True, slots=True)
+class Passages:
+    """A sample of the passages of this many `texts`. It `is_full` if some were left out."""
+
+    passages: list[str]
+    texts: int
+    is_full: bool
+
+
+def sample(texts: Iterable[str]) -> Passages:
     """The distinct passages with the highest hashes, so the order of the texts does not matter."""
     heap: list[tuple[int, str]] = []
-    kept, characters, dropped = set[int](), 0, -1
+    kept, characters, dropped, read = set[int](), 0, -1, 0
     for text in texts:
+        read += 1
         for passage in _PASSAGES.findall(text):
             rank = xxh3_64_intdigest(passage.encode(errors="replace"))
             if rank > dropped and rank not in kept:
@@ -40,12 +51,11 @@ def sample(texts: Iterable[str]) -> list[str]:
                 dropped, passage = heapq.heappop(heap)
                 kept.remove(dropped)
                 characters -= len(passage)
-    return [passage for _, passage in sorted(heap)]
+    return Passages([passage for _, passage in sorted(heap)], read, dropped >= 0)
 
 
-def learn(texts: Iterable[str], analyzer: Analyzer) -> dict[str, Array]:
+def learn(passages: list[str], analyzer: Analyzer) -> dict[str, Array]:
     """The arrays of a Vocabulary."""
-    passages = sample(texts)
     stems, places = _words(passages, analyzer)
     if not len(stems):
         return pack([], stems, np.empty((0, WIDTH), np.int16))

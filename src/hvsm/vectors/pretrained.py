@@ -1,30 +1,26 @@
-"""Pretrained vectors. They are read once, and kept memory-mapped in the user's cache folder."""
+"""Pretrained word vectors, from a file or a spaCy pipeline."""
 
 import importlib.util
-import logging
-import os
 import re
-import uuid
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import orjson
-from xxhash import xxh3_64, xxh3_64_hexdigest
+from xxhash import xxh3_64
 
 from hvsm.analysis import Analyzer
 from hvsm.analysis.folding import fold
 from hvsm.arrays import Array, Keys, bounds_of, row_of_entries
-from hvsm.bundle import Bundle, bundle_bytes, write_bundle
-from hvsm.errors import DamagedIndexError, InputError
+from hvsm.bundle import Bundle
+from hvsm.errors import InputError
 from hvsm.space.terms import stem_keys
-from hvsm.vectors.files import read_vector_file
+from hvsm.vectors.cache import Arrays, Meta, cached
 from hvsm.vectors.vocabulary import MAX_PHRASE_WORDS, entry_keys, pack, quantised
 
 SPACY = "spacy:"
 # The mean of fewer vectors says more about the choice of words than about the language.
 CENTRED_FROM = 10_000
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 _CHUNK_ROWS = 4096
 _WORDS = re.compile(r"[^\s_-]+")
 
@@ -32,14 +28,12 @@ _WORDS = re.compile(r"[^\s_-]+")
 def load(source: str, analyzer: Analyzer) -> Bundle:
     """The arrays of a Vocabulary, with `width` and `fingerprint` as meta."""
     tagger = analyzer.tagger
-    identity = orjson.dumps([_CACHE_FORMAT, source, tagger.version, sorted(tagger.stop_words)])
-    path, stamp = _cache_folder() / f"{xxh3_64_hexdigest(identity)}.vectors", _stamp(source)
-    with suppress(OSError, DamagedIndexError):
-        cached = Bundle.open(path)
-        if stamp and cached.meta["stamp"] == stamp:
-            cached.verify()
-            cached.release()
-            return cached
+    identity = [_CACHE_FORMAT, source, tagger.version, sorted(tagger.stop_words)]
+    return cached(identity, _files(source), lambda: _prepare(source, analyzer))
+
+
+def _prepare(source: str, analyzer: Analyzer) -> tuple[Meta, Arrays]:
+    from hvsm.vectors.files import read_vector_file
 
     is_spacy = source.startswith(SPACY)
     words, matrix = _read_pipeline(source) if is_spacy else read_vector_file(Path(source))
@@ -47,42 +41,18 @@ def load(source: str, analyzer: Analyzer) -> Bundle:
     fingerprint.update(matrix.data)
     if len(matrix) >= CENTRED_FROM:
         _centre(matrix)
-    meta = {"stamp": stamp, "width": matrix.shape[1], "fingerprint": fingerprint.hexdigest()}
-    keys = _keys(words, analyzer)
-    arrays = pack([word.lower() for word in words], keys, matrix)
-    draft = path.with_suffix(f".{uuid.uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_bundle(draft, meta, arrays)
-        return Bundle.open(draft.replace(path))
-    except OSError as error:
-        logging.getLogger("hvsm").warning(
-            "Word vectors cannot be cached (%s), so every run reads them again; set HVSM_CACHE "
-            "to a writable folder.",
-            error,
-        )
-        return Bundle(bytearray(bundle_bytes(meta, arrays)), source)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    meta = {"width": matrix.shape[1], "fingerprint": fingerprint.hexdigest()}
+    return meta, pack([word.lower() for word in words], _keys(words, analyzer), matrix)
 
 
-def _cache_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("HVSM_CACHE") or user_cache_path("hvsm"))
-
-
-def _stamp(source: str) -> list[str]:
-    """Changes when the source's files do. It spares reading them, and importing spaCy."""
+def _files(source: str) -> list[Path]:
+    """Those that hold the vectors, found without importing spaCy."""
     name = source.removeprefix(SPACY)
-    files = [Path(name)]
-    if name != source:
-        package = importlib.util.find_spec(name) if name.isidentifier() else None
-        folder = Path(package.origin).parent if package and package.origin else Path(name)
-        files = sorted([*folder.glob("vocab/*"), *folder.glob("*/vocab/*")])
-    facts = [file.stat() for file in files if os.path.isfile(file)]  # noqa: PTH113 - never raises
-    return [f"{fact.st_size} {fact.st_mtime_ns} {fact.st_ctime_ns}" for fact in facts]
+    if name == source:
+        return [Path(name)]
+    package = importlib.util.find_spec(name) if name.isidentifier() else None
+    folder = Path(package.origin).parent if package and package.origin else Path(name)
+    return sorted([*folder.glob("vocab/*"), *folder.glob("*/vocab/*")])
 
 
 def _read_pipeline(source: str) -> tuple[list[str], Array]:

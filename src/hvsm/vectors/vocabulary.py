@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvsm.arrays import Array, Keys, bounds_of
-from hvsm.vectors.summing import StemVectors
 from hvsm.space.terms import TermSet, phrase_stem
 
 # Vectors have length 1 and are kept as int16 multiples of 1 / UNIT.
 UNIT = 32767
+MAX_WIDTH = 4096  # Elasticsearch's limit; it holds for both stores.
 MAX_PHRASE_WORDS = 4
 COMMON_ENTRIES = 200_000
 
@@ -32,10 +32,6 @@ class Vocabulary:
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Vocabulary":
         stems = TermSet(arrays["keys"], arrays["buckets"])
         return cls(stems, arrays["matrix"], arrays["common"], arrays["letters"], arrays["bounds"])
-
-    @property
-    def stem_vectors(self) -> StemVectors:
-        return StemVectors(self.stems, self.matrix)
 
     def word(self, entry: int) -> str:
         return self._letters[self._bounds[entry] : self._bounds[entry + 1]].tobytes().decode()
