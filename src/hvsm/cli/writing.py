@@ -48,7 +48,8 @@ def index(
         str | None,
         Option(
             metavar="SOURCE",
-            help="Word vectors: corpus, spacy:PIPELINE, or a word2vec or GloVe file.",
+            help="Vectors of meaning: builtin (the default for English), none, hf:MODEL, corpus, "
+            "spacy:PIPELINE, or a word2vec or GloVe file.",
             rich_help_panel=ANALYSIS_PANEL,
         ),
     ] = None,

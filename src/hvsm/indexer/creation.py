@@ -1,6 +1,5 @@
 """The choices that are fixed when an index is created."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ from hvsm.analysis import Analysis, Dimensions, StopWords
 from hvsm.errors import InputError
 from hvsm.model import Model, Part
 from hvsm.model.model import VECTORS
+from hvsm.vectors import Choice, recorded_name, start
 
 
 def starting_model(
@@ -16,15 +16,12 @@ def starting_model(
     dimensions: Dimensions = "default",
     stop_words: StopWords = "default",
     tf: str = "smart",
-    vectors: str | os.PathLike[str] | None = None,
+    vectors: Choice = None,
 ) -> Model:
     analysis = Analysis.choose(tagger=tagger, dimensions=dimensions, stop_words=stop_words)
     model = Model.start(analysis, tf)
-    if vectors is None:
-        return model
-    from hvsm.vectors import start
-
-    return model.with_part(VECTORS, Part(*start(os.fspath(vectors), model.analyzer)))
+    part = start(vectors, model.analyzer)
+    return model.with_part(VECTORS, Part(*part)) if part else model
 
 
 def check_same_choices(model: Model, choices: Mapping[str, Any]) -> None:
@@ -35,16 +32,14 @@ def check_same_choices(model: Model, choices: Mapping[str, Any]) -> None:
         "dimensions": analysis.word_lists or analysis.scheme,
         "stop_words": "default" if analysis.stop_words is None else analysis.stop_words,
     }
-    source = model.parts[VECTORS].meta["source"] if model.twins else None
+    source = model.parts[VECTORS].meta["source"] if VECTORS in model.parts else "none"
     for name, value in choices.items():
         if name in kept:
             is_same = Analysis.choose(**kept | {name: value}) == analysis
         elif name == "tf":
             is_same = value == model.tf
         else:
-            from hvsm.vectors import recorded_name
-
-            is_same = source == recorded_name(os.fspath(value))
+            is_same = source == recorded_name(value)
         if not is_same:
             raise InputError(
                 f"The index was created with another --{name.replace('_', '-')}, which cannot "

@@ -53,7 +53,9 @@ def start(choice: Choice, analyzer: Analyzer) -> tuple[Meta, Arrays] | None:
     """
     sparse = analyzer.analysis.dimensions
     source = recorded_name(BUILTIN if choice is None else choice)
-    if source == NONE or (choice is None and "word" not in sparse):
+    if source == NONE or (
+        choice is None and not ("word" in sparse and analyzer.analysis.is_english)
+    ):
         return None
     if source == CORPUS:
         return _learned((), analyzer)
