@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hvsm import Document
 from hvsm.analysis import Analysis, Analyzer
-from hvsm.keywords.neighbors import Neighbors, padded
+from hvsm.keywords.nearest import NearestWords, padded
 from hvsm.keywords.phrases import candidates
 from hvsm.space.terms import stem_keys
 from hvsm.vectors import start, vocabulary_of
@@ -89,7 +89,7 @@ def test_a_cover_leaves_out_the_fewest_words_and_then_has_the_fewest_entries(ent
 def test_neighbours_are_the_nearest_of_the_common_words():
     random, words = np.random.default_rng(0), [f"word{number}" for number in range(3000)]
     matrix, keys = quantised(random.normal(size=(3000, 16))), stem_keys(words)
-    search = Neighbors(Vocabulary.from_arrays(pack(words, keys, matrix, 2500)), 5)
+    search = NearestWords(Vocabulary.from_arrays(pack(words, keys, matrix, 2500)), 5)
     chosen = [random.choice(3000, 1 + number % 4, replace=False) for number in range(40)]
     phrases = [tuple(keys[rows].tolist()) for rows in chosen]
     for rows, found in zip(chosen, search.of(phrases), strict=True):

@@ -36,8 +36,8 @@ def keywords(
         int | None,
         Option(
             metavar="N",
-            help="How many nearest words stand for each phrase, in an index with word vectors. "
-            "0 ranks the phrases themselves.",
+            help="How many nearest words stand for each phrase, in an index with vectors. "
+            "0 ranks the phrases themselves, and is the default with builtin and hf: vectors.",
         ),
     ] = None,
     format: FormatOption = Format.table,

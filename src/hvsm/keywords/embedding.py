@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from hvsm import vectors as word_vectors
+from hvsm.analysis.words import WordList
 from hvsm.arrays import Array, Floats, Keys, bounds_of
 from hvsm.keywords.phrases import candidates, in_batches
-from hvsm.keywords.scoring import dampen, neighbors_of, relevance_of, score_words
+from hvsm.keywords.scoring import dampen, nearest_words, relevance_of, score_words
+from hvsm.keywords.vocabulary import vocabulary_of
 from hvsm.model import Model, Part
 from hvsm.model.model import VECTORS
 from hvsm.space.counts import Block, Counts, TermMatrix
+from hvsm.space.dense import unit_vectors
 from hvsm.space.statistics import count_labels
 from hvsm.space.terms import TermSet, dimension_of
 from hvsm.space.weights import PSEUDO_DOCUMENTS
@@ -42,6 +45,7 @@ class KeywordSpace:
     """Term weights and word vectors learned from a corpus. It can be pickled."""
 
     model: Model
+    words: tuple[WordList, ...]  # Only an encoder of texts needs them.
     pull: LabelPull | None = None
 
     @classmethod
@@ -50,19 +54,32 @@ class KeywordSpace:
     ) -> "KeywordSpace":
         """`start` is the model of an empty index with word vectors and the default dimensions."""
 
+        spellings = set[str]()
+
         def block(rows: list[int], counts: Counts) -> Block:
+            spellings.update(counts.words)
             return Block(_words_of(counts), [labels[row] for row in rows])
 
         analyzer, rows, part = start.analyzer, range(len(texts)), start.parts[VECTORS]
-        blocks = list(analyzer.map_counts(block, rows, texts.__getitem__, batch_size=_BLOCK_TEXTS))
+        blocks = list(
+            analyzer.map_counts(
+                block,
+                rows,
+                texts.__getitem__,
+                batch_size=_BLOCK_TEXTS,
+                with_words=start.encodes_texts,
+            )
+        )
         part = Part(*word_vectors.refresh(part.meta, part.arrays, analyzer, texts))
-        space = cls(start.recount(lambda: blocks).with_part(VECTORS, part))
+        space = cls(
+            start.recount(lambda: blocks).with_part(VECTORS, part), (WordList.of(spellings),)
+        )
         has_labels = len(space.model.summary.labels) > 1
         return replace(space, pull=space._learn_pull(blocks)) if has_labels else space
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy of the model leaves its loaded tagger and mapped vectors behind.
-        return KeywordSpace, (replace(self.model), self.pull)
+        return KeywordSpace, (replace(self.model), self.words, self.pull)
 
     @property
     def width(self) -> int:
@@ -71,7 +88,9 @@ class KeywordSpace:
     def rank(self, texts: Iterable[str], neighbors: int) -> Iterator[Ranked]:
         """Each text's words and their neighbours, best first, and their scores."""
         found = candidates(self.model.analyzer, texts, every_word=True)
-        scored = score_words(self.model, found, neighbors_of(self.model, neighbors))
+        scored = score_words(
+            self.model, found, nearest_words(self.model, lambda: self.words, neighbors)
+        )
         return ((stems, scores) for _, stems, scores in scored)
 
     def embed(self, texts: Iterable[Ranked], top_words: int, pull: float) -> Array:
@@ -85,11 +104,11 @@ class KeywordSpace:
             if self.pull and pull:
                 shares = self.pull.shares[self.pull.stems.find(matrix.terms.keys)]
                 sums += pull * (matrix.sparse(scores) @ shares @ self.pull.directions)
-            rows.append(_units(sums).astype(np.float32))
+            rows.append(unit_vectors(sums).astype(np.float32))
         return np.concatenate(rows)
 
     def _sums(self, matrix: TermMatrix, scores: Floats) -> Floats:
-        vectors = self.model.stem_vectors
+        vectors = vocabulary_of(self.model, lambda: self.words)
         entries = vectors.stems.find(matrix.terms.keys)
         known = entries < len(vectors.stems)
         table = np.zeros((len(entries), self.width))
@@ -105,16 +124,16 @@ class KeywordSpace:
         for block in blocks:
             matrix = block.matrix
             weights = relevance_of(self.model, matrix.terms.keys)[matrix.columns]
-            rows = _units(self._sums(matrix, dampen(matrix.counts) * weights))
+            rows = unit_vectors(self._sums(matrix, dampen(matrix.counts) * weights))
             for row, labels in zip(rows, block.labels, strict=True):
                 totals[[numbers[label] for label in labels]] += row
-        centres = _units(totals)
+        centres = unit_vectors(totals)
         stems = TermSet.of(np.concatenate([block.matrix.terms.keys for block in blocks]))
         counts = count_labels(blocks, stems, list(numbers))
         documents = counts.sum_by_term(counts.pairs.data) + PSEUDO_DOCUMENTS
         shares = csr_array((counts.pairs / documents).T)
         shares.resize((len(stems) + 1, len(numbers)))
-        return LabelPull(stems, shares, _units(centres - centres.mean(axis=0)))
+        return LabelPull(stems, shares, unit_vectors(centres - centres.mean(axis=0)))
 
 
 def _words_of(counts: Counts) -> TermMatrix:
@@ -122,8 +141,3 @@ def _words_of(counts: Counts) -> TermMatrix:
     is_word = dimension_of(counts.keys) == 0
     bounds = bounds_of(is_word)[counts.bounds]
     return Counts(bounds, counts.keys[is_word], counts.counts[is_word]).matrix()
-
-
-def _units(rows: Floats) -> Floats:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.where(lengths > 0, lengths, 1)

@@ -12,9 +12,8 @@ from hvsm.arrays import Floats, Keys
 from hvsm.errors import InputError
 from hvsm.keywords import scoring
 from hvsm.keywords.labels import LabelUsage
-from hvsm.keywords.neighbors import Neighbors
+from hvsm.keywords.nearest import NearestWords
 from hvsm.keywords.phrases import Phrase, candidates
-from hvsm.model import Model
 from hvsm.progress import Progress, silent
 from hvsm.query.finding import stored_query
 from hvsm.query.options import check_count, check_texts
@@ -32,7 +31,7 @@ _PLURAL_ENDING = re.compile(rf"(?:{'|'.join(_PLURALS)})\b")
 
 @dataclass(frozen=True, slots=True)
 class Keyword:
-    """A word or phrase in lower case. One that is `absent` comes from word vectors alone."""
+    """A word or phrase in lower case. One that is `absent` comes from vectors alone."""
 
     text: str
     score: float
@@ -40,8 +39,8 @@ class Keyword:
 
 
 class KeywordOptions(TypedDict, total=False):
-    # How many nearest words stand for a phrase; 0 ranks the phrases themselves, as an index
-    # without word vectors always does.
+    # How many nearest words stand for a phrase; 0 ranks the phrases themselves. That is the
+    # default unless the index has corpus, spaCy or file vectors.
     neighbors: int | None
 
 
@@ -54,7 +53,7 @@ def of_texts(
 ) -> list[list[Keyword]]:
     """The best k keywords of each text, best first. A text without words has none."""
     model, k = snapshot.model, check_count("k", k)
-    search = _search(model, **options)
+    search = _search(snapshot, **options)
     found = candidates(model.analyzer, check_texts(texts))
     if search:
         scored = scoring.score_words(model, found, search)
@@ -79,19 +78,20 @@ def of_label(
     snapshot: Snapshot, label: str, k: int, **options: Unpack[KeywordOptions]
 ) -> list[Keyword]:
     """What sets the label's documents apart from the rest; the score is per document."""
-    k, search = check_count("k", k), _search(snapshot.model, **options)
+    k, search = check_count("k", k), _search(snapshot, **options)
     usage = LabelUsage.of(snapshot, label)
     return _choose(usage.ranking(search), k, usage.spellings.get, search)
 
 
-def _search(model: Model, *, neighbors: int | None = None) -> Neighbors | None:
+def _search(snapshot: Snapshot, *, neighbors: int | None = None) -> NearestWords | None:
+    model = snapshot.model
     if neighbors is None:
-        neighbors = scoring.NEIGHBORS if model.twins else 0
+        neighbors = scoring.NEIGHBORS if model.dense_dimensions and not model.encodes_texts else 0
     if not scoring.check_neighbors(neighbors):
         return None
-    if not model.twins:
-        raise InputError("Neighbours need word vectors; create the index with --vectors.")
-    return scoring.neighbors_of(model, neighbors)
+    if not model.dense_dimensions:
+        raise InputError("Neighbours need vectors; create the index with --vectors corpus.")
+    return scoring.nearest_words(model, snapshot.words, neighbors)
 
 
 def _as_phrases(stems: Keys, scores: Floats) -> Iterator[tuple[Phrase, float]]:
@@ -102,7 +102,7 @@ def _choose(
     ranking: Iterable[tuple[Phrase, float]],
     k: int,
     spell: Callable[[Phrase], str | None],
-    search: Neighbors | None,
+    search: NearestWords | None,
 ) -> list[Keyword]:
     """The first k that share no word, in any form, with a better one."""
     keywords: list[Keyword] = []

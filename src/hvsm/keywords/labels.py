@@ -9,10 +9,11 @@ import numpy as np
 from hvsm.arrays import Array, Keys
 from hvsm.errors import InputError
 from hvsm.facets import LABEL_FIELD
-from hvsm.filters import parse_where
-from hvsm.keywords.neighbors import Neighbors
+from hvsm.filters import any_of
+from hvsm.keywords.nearest import NearestWords
 from hvsm.keywords.phrases import Phrase, candidates
-from hvsm.keywords.scoring import positions_of, score_phrases, substitute
+from hvsm.keywords.scoring import score_phrases, substitute
+from hvsm.keywords.vocabulary import holders_of, positions_of
 from hvsm.model import Model
 from hvsm.stores.protocol import Needs, Selection, Snapshot
 
@@ -40,7 +41,7 @@ class LabelUsage:
             stems.update(set(text.stems.tolist()))
             written.update((part, text.spelling(part) or "") for part in text.parts())
         if not documents:
-            known = ", ".join(map(repr, list(model.summary.labels)[:50])) or "none"
+            known = ", ".join(map(repr, list(snapshot.labels())[:50])) or "none"
             raise InputError(f"No document has the label {label!r}. The labels are: {known}.")
         parts, spellings = Counter[Phrase](), dict[Phrase, str]()
         # Sorting keeps the order of the documents out of the result.
@@ -49,7 +50,7 @@ class LabelUsage:
             spellings.setdefault(part, spelling)
         return cls(model, documents, phrases, parts, stems, spellings)
 
-    def ranking(self, search: Neighbors | None) -> Iterator[tuple[Phrase, float]]:
+    def ranking(self, search: NearestWords | None) -> Iterator[tuple[Phrase, float]]:
         counts: dict[Phrase, float] = dict(self.parts)
         if search:
             stems, uses = next(substitute([dict(sorted(self.phrases.items()))], search))
@@ -61,20 +62,20 @@ class LabelUsage:
     def _weigh(self, stems: Keys) -> Array:
         """RF - 1, which is 0 for a word that says nothing; IDF where there is no other label."""
         summary = self.model.summary
-        rarity: Array = self.model.weights.idf[positions_of(self.model, stems)]
         if summary.documents <= self.documents:
+            rarity: Array = self.model.weights.idf[positions_of(self.model, stems)]
             return rarity
         inside = np.array([self.stems[stem] for stem in stems.tolist()])
-        outside = np.rint((1 + summary.documents) / np.exp(rarity)) - inside
+        outside = holders_of(self.model, stems) - inside
         is_typical = inside / self.documents > outside / (summary.documents - self.documents)
         weights: Array = (np.log2(2 + inside / np.maximum(outside, 1)) - 1) * is_typical
         return weights
 
 
 def _texts(snapshot: Snapshot, label: str) -> Iterator[str]:
-    selection = Selection(parse_where({LABEL_FIELD: label}))
+    selection = Selection((any_of(LABEL_FIELD, [label]),))
     for rows, table in snapshot.scan(selection, Needs.DOCUMENTS | Needs.LABELS):
-        # A condition is looser than a label: "1" also matches "1.0", or a metadata field.
+        # A condition is looser than a label: "1" also matches "1.0".
         for row, labels in zip(rows.tolist(), table.labels(rows), strict=True):
             if label in labels:
                 yield table.document(row).text

@@ -6,15 +6,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hvsm.analysis.settings import WORD
 from hvsm.arrays import Array, Floats, Keys
 from hvsm.errors import InputError
-from hvsm.keywords.neighbors import Neighbors, padded
+from hvsm.keywords.nearest import NearestWords, padded
 from hvsm.keywords.phrases import Candidates, Phrase, in_batches
+from hvsm.keywords.vocabulary import Words, positions_of, vocabulary_of
 from hvsm.model import Model
-from hvsm.model.model import VECTORS
 from hvsm.query.options import check_count
-from hvsm.vectors import vocabulary_of
 
 NEIGHBORS = 3
 MAX_NEIGHBORS = 100
@@ -27,7 +25,7 @@ _BATCH_PHRASES = 1_000_000
 
 Weigh = Callable[[Keys], Array]
 
-_searches: WeakKeyDictionary[Model, Neighbors] = WeakKeyDictionary()
+_searches: WeakKeyDictionary[Model, NearestWords] = WeakKeyDictionary()
 
 
 def check_neighbors(k: int) -> int:
@@ -36,26 +34,12 @@ def check_neighbors(k: int) -> int:
     return int(k)
 
 
-def neighbors_of(model: Model, k: int) -> Neighbors:
+def nearest_words(model: Model, words: Words, k: int) -> NearestWords:
     """The model's search for k neighbours, with what earlier calls have cached."""
-    search = _searches.get(model)
-    if search is None:
-        part = model.parts[VECTORS]
-        search = Neighbors(vocabulary_of(part.meta, part.arrays, model.analyzer), k)
-    elif search.k != min(k, len(search.vocabulary.common)):
-        search = Neighbors(search.vocabulary, k)
-    _searches[model] = search
+    search, vocabulary = _searches.get(model), vocabulary_of(model, words)
+    if search is None or search.k != min(k, len(vocabulary.common)):
+        search = _searches[model] = NearestWords(vocabulary, k)
     return search
-
-
-def positions_of(model: Model, stems: Keys) -> Array:
-    """Where the model's weights have each stem, in the dimension that holds it most often."""
-    weights, names = model.weights, model.analysis.dimensions
-    if names[0] == WORD:
-        return weights.terms.find(stems)
-    found = np.array([weights.terms.find(stems | np.uint64(n)) for n in range(len(names))])
-    commonest: Array = found[weights.idf[found].argmin(axis=0), np.arange(len(stems))]
-    return commonest
 
 
 def relevance_of(model: Model, stems: Keys) -> Array:
@@ -82,7 +66,7 @@ def score_phrases(
 
 
 def substitute(
-    texts: Sequence[Mapping[Phrase, int]], search: Neighbors
+    texts: Sequence[Mapping[Phrase, int]], search: NearestWords
 ) -> Iterator[tuple[Keys, Floats]]:
     """For each text's phrases, the stems that stand for them, sorted, and how often each does."""
     rows = {phrase: row for row, phrase in enumerate(dict.fromkeys(chain.from_iterable(texts)))}
@@ -100,7 +84,7 @@ def substitute(
 
 
 def score_words(
-    model: Model, texts: Iterable[Candidates], search: Neighbors
+    model: Model, texts: Iterable[Candidates], search: NearestWords
 ) -> Iterator[tuple[Candidates, Keys, Floats]]:
     """Each text's own words and their neighbours, from best to worst, with their scores."""
     relevance = model.weights.relevance

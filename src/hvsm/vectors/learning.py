@@ -69,10 +69,13 @@ def learn(passages: list[str], analyzer: Analyzer) -> dict[str, Array]:
     weights = idf(len(passages), frequencies)
     counts.data = ((1 + np.log(counts.data)) * weights[counts.indices]).astype(np.float32)
     words = _spellings(passages, places, columns, kept)
-    # A rare word's vector only repeats its few passages, so it is nobody's neighbour.
-    least = np.clip(len(passages) // 300, 2, _COMMON_PASSAGES)
-    common = int(np.count_nonzero(frequencies >= least))
+    common = int(np.count_nonzero(frequencies >= least_common(len(passages))))
     return pack(words, terms.keys[kept], quantised(_latent_vectors(counts[:, kept])), common)
+
+
+def least_common(texts: int) -> int:
+    """How many of the texts must have a word for it to be offered as another's neighbour."""
+    return min(max(texts // 300, 2), _COMMON_PASSAGES)
 
 
 def _words(passages: list[str], analyzer: Analyzer) -> tuple[Keys, Array]:

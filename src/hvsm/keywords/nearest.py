@@ -11,8 +11,7 @@ import numpy as np
 from hvsm.arrays import Array, Keys
 from hvsm.compiled import core_count, kernel, on_all_cores
 from hvsm.keywords.phrases import Phrase
-from hvsm.vectors import Vocabulary
-from hvsm.vectors.vocabulary import MAX_PHRASE_WORDS, UNIT
+from hvsm.vectors.vocabulary import MAX_PHRASE_WORDS, UNIT, Vocabulary
 
 NEIGHBOR = np.dtype([("entry", np.int32), ("cosine", np.float32)])
 
@@ -49,7 +48,7 @@ def _keep_best(products: Array, covers: Array, first: int, scores: Array, places
                 least = best[last]
 
 
-class Neighbors:
+class NearestWords:
     """The k nearest common words of phrases, remembered between calls. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary, k: int) -> None:
