@@ -2,22 +2,25 @@
 
     arrays, each aligned to 64 bytes | checksums, one per page of each array | JSON | trailer
 
-The trailer holds the JSON's length and checksum, and the magic bytes.
+The trailer holds the JSON's length and checksum, and the magic bytes. An array that is only ever
+read whole may be compressed.
 """
 
 import io
 import mmap
 import os
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
+import zstandard
 from xxhash import xxh3_64_intdigest
 
 from hvsm.arrays import Array
+from hvsm.compiled import on_all_cores
 from hvsm.errors import DamagedIndexError
 
 _MAGIC = b"HVSMPACK"
@@ -26,8 +29,30 @@ _ALIGNMENT = 64
 _PAGE = 1 << 18
 
 
-def _write(stream: BinaryIO, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+def _compress(array: Array) -> Array:
+    """Like bytes of integers are put together first, since the high ones hardly change."""
+    planes = _planes(array.dtype)
+    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8).reshape(-1, planes).T
+    return np.frombuffer(zstandard.compress(np.ascontiguousarray(content).ravel().data, 1), "B")
+
+
+def _decompress(packed: Array, dtype: str, shape: list[int]) -> Array:
+    planes = np.frombuffer(zstandard.decompress(packed.data), np.uint8)
+    planes = planes.reshape(_planes(np.dtype(dtype)), -1)
+    return np.stack(list(planes), axis=1).view(dtype).reshape(shape)
+
+
+def _planes(dtype: np.dtype[Any]) -> int:
+    return dtype.itemsize if dtype.kind in "iu" else 1
+
+
+def _write(
+    stream: BinaryIO, meta: Mapping[str, Any], arrays: Mapping[str, Array], compressed: Iterable[str]
+) -> None:
     layout, checksums = {}, list[int]()
+    packed = {name: (arrays[name].dtype.str, arrays[name].shape) for name in compressed}
+    small = on_all_cores(_compress, [arrays[name] for name in packed])
+    arrays = {**arrays, **dict(zip(packed, small, strict=True))}
     for name, array in arrays.items():
         stream.write(bytes(-stream.tell() % _ALIGNMENT))
         layout[name] = (array.dtype.str, array.shape, stream.tell(), len(checksums))
@@ -36,22 +61,27 @@ def _write(stream: BinaryIO, meta: Mapping[str, Any], arrays: Mapping[str, Array
             checksums.append(xxh3_64_intdigest(content[start : start + _PAGE]))
         stream.write(content)
     head = {"meta": meta, "arrays": layout, "checksums": (stream.tell(), len(checksums))}
+    head["compressed"] = packed
     stream.write(np.array(checksums, "<u8").tobytes())
     encoded = orjson.dumps(head, option=orjson.OPT_SERIALIZE_NUMPY)
     stream.write(encoded + _TRAILER.pack(len(encoded), xxh3_64_intdigest(encoded), _MAGIC))
 
 
-def write_bundle(path: Path, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    """Write and flush to the disk."""
+def write_bundle(
+    path: Path, meta: Mapping[str, Any], arrays: Mapping[str, Array], compressed: Iterable[str] = ()
+) -> None:
+    """Write and flush to the disk. `compressed` names arrays."""
     with path.open("wb") as stream:
-        _write(stream, meta, arrays)
+        _write(stream, meta, arrays, compressed)
         stream.flush()
         os.fsync(stream.fileno())
 
 
-def bundle_bytes(meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
+def bundle_bytes(
+    meta: Mapping[str, Any], arrays: Mapping[str, Array], compressed: Iterable[str] = ()
+) -> bytes:
     stream = io.BytesIO()
-    _write(stream, meta, arrays)
+    _write(stream, meta, arrays, compressed)
     return stream.getvalue()
 
 
@@ -69,6 +99,7 @@ class Bundle(Mapping[str, Array]):
         head = orjson.loads(encoded)
         self.meta: dict[str, Any] = head["meta"]
         self._layout: dict[str, tuple[str, list[int], int, int]] = head["arrays"]
+        self._compressed: dict[str, tuple[str, list[int]]] = head.get("compressed", {})
         offset, pages = head["checksums"]
         if offset + 8 * pages + length + _TRAILER.size != len(content):
             raise damaged(name)
@@ -90,7 +121,10 @@ class Bundle(Mapping[str, Array]):
         if array is None:
             array = self._view(name)
             self._verify(name, 0, array.nbytes)
-            self._verified[name] = array
+            if name in self._compressed:
+                array = _decompress(array, *self._compressed[name])
+            # Of two threads, both get the first one's, whose address a kernel may be given.
+            array = self._verified.setdefault(name, array)
         return array
 
     def __contains__(self, name: object) -> bool:
@@ -103,7 +137,7 @@ class Bundle(Mapping[str, Array]):
         return len(self._layout)
 
     def part(self, name: str, start: int, stop: int) -> Array:
-        """`self[name][start:stop]`, verifying only the pages that it touches."""
+        """`self[name][start:stop]` of an uncompressed array, verifying only the pages that it touches."""
         array = self._view(name)
         self._verify(name, start * array.strides[0], stop * array.strides[0])
         return array[start:stop]
@@ -137,8 +171,9 @@ class Bundle(Mapping[str, Array]):
                 self._verified_pages[first_page + page] = True
 
 
-def damaged(name: str, problem: str = "does not match its checksum") -> DamagedIndexError:
-    return DamagedIndexError(
-        f"The index is damaged: {name} {problem}. Restore it from a backup, or drop it and index "
-        "the sources again."
-    )
+def damaged(
+    name: str,
+    problem: str = "does not match its checksum",
+    remedy: str = "Restore it from a backup, or run hvsm rebuild, which mends what it can",
+) -> DamagedIndexError:
+    return DamagedIndexError(f"The index is damaged: {name} {problem}. {remedy}.")

@@ -38,6 +38,20 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may add floats in any order, which lets it use vector instructions."""
+    function.__dict__["fastmath"] = {"reassoc", "contract"}
+    return kernel(function)
+
+
+def array_at(address: Any, shape: Any, dtype: Any) -> Any:
+    """For kernels: a view of the array whose `ctypes.data` is the address. The caller keeps it alive.
+
+    A table of addresses hands a kernel any number of arrays at the cost of one.
+    """
+    raise TypeError("Only a kernel can call array_at.")
+
+
 def _last_change(function: Callable[..., Any]) -> int:
     """When the function's module, or one whose kernels it imports, was last written."""
     if function.__module__ not in _changed:
@@ -58,7 +72,8 @@ def _bind(namespace: dict[str, Any]) -> None:
 
 @cache
 def _dispatcher(function: Callable[..., Any]) -> Any:
-    dispatcher = _numba().njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = _numba().njit(**options, **function.__dict__)(function)
     try:
         dispatcher.enable_caching()
     except RuntimeError:
@@ -83,6 +98,21 @@ def _numba() -> Any:
             pass
 
     event.register("numba:compile", Announcer())
+
+    def as_pointer(context: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+        return numba.types.voidptr(numba.types.int64), generate
+
+    def view(address: Any, shape: Any, dtype: Any) -> Any:
+        return numba.carray(pointer(address), shape, dtype)
+
+    def choose(address: Any, shape: Any, dtype: Any) -> Any:
+        return view
+
+    pointer = numba.extending.intrinsic(as_pointer)
+    numba.extending.overload(array_at)(choose)
     return numba
 
 

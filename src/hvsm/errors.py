@@ -29,6 +29,10 @@ class DamagedIndexError(HvsmError):
     """The index is damaged, or was written in a newer format."""
 
 
+class NewerIndexError(DamagedIndexError):
+    """The index was written in a newer format."""
+
+
 class OutdatedIndexError(HvsmError):
     """The index has an older format, and must be upgraded."""
 

@@ -1,12 +1,13 @@
 """One query against chosen documents, term by term in float64: exact scores and their parts."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, row_of_entries
 from hvsm.model.model import Model
-from hvsm.model.queries import WANTED, Queries
+from hvsm.model.queries import PREFERRED, WANTED, Queries
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import TermSet, dimension_of
@@ -98,12 +99,12 @@ def compare(
 
 
 def _bonuses(queries: Queries, query: int, counts: Counts) -> Floats:
-    groups = queries.constraints.of(query, WANTED) if queries.constraints else []
-    if not queries.constraints or not groups:
-        return np.zeros(len(counts))
-    rows, has_all = row_of_entries(counts.bounds), np.ones(len(counts), bool)
-    for keys in groups:
-        if has_all.any():
-            has_all &= np.bincount(rows[np.isin(counts.keys, keys)], minlength=len(counts)) > 0
-    bonuses: Floats = queries.constraints.bonuses[query] * has_all
+    bonuses, has_all = np.zeros(len(counts)), np.ones(len(counts), bool)
+    if constraints := queries.constraints:
+        rows = row_of_entries(counts.bounds)
+        for kind, bonus in zip((WANTED, PREFERRED), constraints.bonuses[query], strict=True):
+            groups = constraints.of(query, kind)
+            for keys in takewhile(lambda _: has_all.any(), groups):
+                has_all &= np.bincount(rows[np.isin(counts.keys, keys)], None, len(counts)) > 0
+            bonuses += bonus * has_all * bool(groups)
     return bonuses

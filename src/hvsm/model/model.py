@@ -88,6 +88,11 @@ class Model:
             for key, array in part.arrays.items()
         }
 
+    def choices(self) -> dict[str, Any]:
+        """The part of that meta which was chosen when the index was created."""
+        parts = {name: dict(part.meta) for name, part in self.parts.items() if name == VECTORS}
+        return {"analysis": asdict(self.analysis), "tf": self.tf, "parts": parts}
+
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "Model":
         meta = bundle.meta

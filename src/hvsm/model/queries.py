@@ -13,7 +13,7 @@ from hvsm.space.scoring import Scoring
 from hvsm.space.terms import DIMENSION_MASK, position_of
 
 
-REQUIRED, WANTED, EXCLUDED = range(3)
+REQUIRED, WANTED, PREFERRED, EXCLUDED = range(4)
 
 
 @dataclass(slots=True)
@@ -21,8 +21,9 @@ class Constraints:
     """Query i has the entries bounds[i]:bounds[i + 1]. A group is a run of entries with the same
     number and kind, and a document meets it by holding any of its keys.
 
-    A hit meets every REQUIRED group and no EXCLUDED one. If it meets every WANTED group, of which
-    there is at least one, its score gains the query's bonus. Constraints alone make no hit.
+    A hit meets every REQUIRED group and no EXCLUDED one; constraints alone make no hit. `bonuses`
+    are [query, 2]. A hit gains the first if it meets every WANTED group, and the second if it
+    meets every PREFERRED group as well. A kind without groups gives no bonus.
     """
 
     bounds: Integers

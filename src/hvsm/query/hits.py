@@ -1,37 +1,80 @@
-"""A found document. What is costly to know about it is worked out when it is asked for."""
+"""Found documents. A batch's results stay in arrays, and a `Hit` is made when it is looked at.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import pairwise
+Results read their documents from the store's files while the store has those open. When it lets
+go of them, each result that is still alive copies its own documents, and so holds nothing else.
+"""
+
+from collections import UserList
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
+from weakref import ReferenceType, ref
 
+import numpy as np
+import orjson
+
+from hvsm.analysis import Analysis
+from hvsm.arrays import Array, Floats, Integers
 from hvsm.document import Document
-from hvsm.model import Model, Queries, weigh
-from hvsm.query.explanation import Explanation, explain
+from hvsm.model import Model, Queries
+from hvsm.model.model import shared_analyzer
+from hvsm.query.explanation import Explanation
 from hvsm.query.snippets import snippet
-from hvsm.stores.protocol import Ranking
+from hvsm.stores.protocol import Ranking, Table
 
 
-@dataclass(slots=True)
-class _Source:
-    """Where the hits of a batch of queries came from."""
+@dataclass(slots=True, weakref_slot=True, eq=False)
+class _Found:
+    """The hits of some queries. `documents` is a table, or the hits' own copies."""
 
-    model: Model
-    queries: Queries | None
-    texts: list[str]
-    ranking: Ranking
+    analysis: Analysis
+    queries: Queries
+    bounds: list[int]
+    ids: list[str]
+    scores: Floats
+    rows: Integers
+    documents: Table | list[Document]
     explanations: list[Explanation]
+    members: list[ReferenceType["Hits"]] = field(default_factory=list)
+
+    def document(self, place: int) -> Document:
+        documents = self.documents
+        return documents[place] if isinstance(documents, list) else documents.document(self.rows.item(place))
+
+    def labels(self, place: int) -> tuple[str, ...]:
+        if isinstance(self.documents, list):
+            return tuple(self.documents[place].labels)
+        return self.documents.labels(self.rows[place : place + 1])[0]
+
+    def part(self, query: int, first: int, end: int) -> "_Found":
+        """Some hits of one query, which stand alone."""
+        return _Found(
+            self.analysis,
+            replace(self.queries.take(np.array([query])), texts=()),
+            [0, end - first],
+            self.ids[first:end],
+            self.scores[first:end].copy(),
+            self.rows[first:end].copy(),
+            list(map(self.document, range(first, end))),
+            self.explanations[first:end],
+        )
+
+    def detach(self) -> None:
+        for member in self.members:
+            if (hits := member()) is not None:
+                hits.detach()
 
 
 class Hit:
     """`score` is a similarity, or a distance where that was asked for."""
 
     # There is no __init__: calling one ten times would cost as much as a short query's ranking.
-    __slots__ = ("_place", "_source", "id", "score")
+    __slots__ = ("_hits", "_rank", "id", "score")
     id: str
     score: float
-    _source: _Source
-    _place: int
+    _hits: "Hits"
+    _rank: int
 
     def __repr__(self) -> str:
         return f"Hit(id={self.id!r}, score={self.score:.6g})"
@@ -42,10 +85,19 @@ class Hit:
     def __hash__(self) -> int:
         return hash((self.id, self.score))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        found, query, place = self._place
+        return _only_hit, (found.part(query, place, place + 1),)
+
+    @property
+    def _place(self) -> tuple[_Found, int, int]:
+        found, query = self._hits._source
+        return found, query, found.bounds[query] + self._rank
+
     @property
     def document(self) -> Document:
-        ranking = self._source.ranking
-        return ranking.table.document(int(ranking.rows[self._place]))
+        found, _, place = self._place
+        return found.document(place)
 
     @property
     def text(self) -> str:
@@ -53,8 +105,8 @@ class Hit:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        ranking = self._source.ranking
-        return ranking.table.labels(ranking.rows[self._place : self._place + 1])[0]
+        found, _, place = self._place
+        return found.labels(place)
 
     @property
     def metadata(self) -> Mapping[str, Any]:
@@ -63,39 +115,125 @@ class Hit:
     @property
     def snippet(self) -> str:
         """A line of the text, where the query's heaviest words are thickest."""
-        source, model = self._source, self._source.model
-        if source.queries is None:
-            source.queries = weigh(
-                model, model.analyzer.count(source.texts), model.scoring("search")
-            )
-        query = int(source.ranking.bounds.searchsorted(self._place, "right")) - 1
-        return snippet(model.analyzer, self.text, source.queries, query)
+        found, query, _ = self._place
+        analyzer = shared_analyzer(orjson.dumps(found.analysis))
+        return snippet(analyzer, self.text, found.queries, query)
 
     @property
     def explanation(self) -> Explanation | None:
         """The parts of the score, where `explain` was asked for."""
-        explanations = self._source.explanations
-        return explanations[self._place] if explanations else None
+        found, _, place = self._place
+        return found.explanations[place] if found.explanations else None
+
+
+def _only_hit(found: _Found) -> Hit:
+    return Hits.of(found, 0)[0]
+
+
+class Hits(UserList[Hit]):
+    """One query's hits, best first. It behaves as a list; `ids` and `scores` are NumPy arrays."""
+
+    _source: tuple[_Found, int]
+
+    @classmethod
+    def of(cls, found: _Found, query: int) -> "Hits":
+        hits = cls.__new__(cls)
+        hits._source = found, query
+        return hits
+
+    @cached_property
+    def data(self) -> list[Hit]:  # type: ignore[override]
+        """UserList's other methods work on this; once it is made, it is the content."""
+        return list(self._made())
+
+    def _made(self) -> Iterator[Hit]:
+        found, query = self._source
+        first, end = found.bounds[query : query + 2]
+        ids = found.ids
+        for rank, score in enumerate(found.scores[first:end].tolist()):
+            hit = Hit()
+            hit.id, hit.score, hit._hits, hit._rank = ids[first + rank], score, self, rank
+            yield hit
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.data) if "data" in self.__dict__ else self._made()
+
+    def __len__(self) -> int:
+        if "data" in self.__dict__:
+            return len(self.data)
+        found, query = self._source
+        return found.bounds[query + 1] - found.bounds[query]
+
+    def __getitem__(self, place: Any) -> Any:
+        if "data" in self.__dict__ or type(place) is not int:
+            return list(self)[place] if isinstance(place, slice) else self.data[place]
+        (found, query), hit = self._source, Hit()
+        hit._hits, hit._rank = self, range(len(self))[place]
+        place = found.bounds[query] + hit._rank
+        hit.id, hit.score = found.ids[place], found.scores.item(place)
+        return hit
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | Hits) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if "data" in self.__dict__:
+            return Hits, (self.data,)
+        found, query = self._source
+        return Hits.of, (found.part(query, *found.bounds[query : query + 2]), 0)
+
+    def __copy__(self) -> "Hits":
+        return Hits(list(self))
+
+    @property
+    def ids(self) -> Array:
+        return np.array([hit.id for hit in self], object)
+
+    @property
+    def scores(self) -> Floats:
+        return np.array([hit.score for hit in self], np.float64)
+
+    def detach(self) -> None:
+        """Copy the documents, and let go of the store and of the batch's other results."""
+        found, query = self._source
+        self._source = found.part(query, *found.bounds[query : query + 2]), 0
+
+
+class HitLists(list[Hits]):
+    """The hits of each query. `ids` and `scores` are [query, rank], padded with None and NaN."""
+
+    @property
+    def ids(self) -> Array:
+        return self._padded(lambda found: found.ids, None, object)
+
+    @property
+    def scores(self) -> Floats:
+        return self._padded(lambda found: found.scores, np.nan, np.float64)
+
+    def _padded(self, column: Any, padding: Any, dtype: type) -> Array:
+        sources = [hits._source for hits in self]
+        rows = [column(found)[found.bounds[q] : found.bounds[q + 1]] for found, q in sources]
+        table: Array = np.full((len(rows), max(map(len, rows), default=0)), padding, dtype)
+        for line, row in zip(table, rows, strict=True):
+            line[: len(row)] = row
+        return table
 
 
 def hits_of(
-    model: Model, queries: Queries | None, texts: list[str], ranking: Ranking, *, explained: bool
-) -> list[list[Hit]]:
-    """Each query's hits. Explaining needs the table's documents and counts.
-
-    Without `queries`, the texts were plain searches.
-    """
-    source, spans = _Source(model, queries, texts, ranking, []), pairwise(ranking.bounds.tolist())
-    scores = ranking.scores.tolist()
-    if explained and queries is not None:
-        for query, text in enumerate(texts):
-            own = ranking.rows[ranking.bounds[query] : ranking.bounds[query + 1]]
-            source.explanations += explain(model, queries, query, text, ranking.table, own)
-        scores = [sum(explanation.dimensions.values()) for explanation in source.explanations]
-    hits = []
-    for place, id_ in enumerate(ranking.table.ids(ranking.rows)):
-        hit = Hit()
-        hit.id, hit.score = id_, scores[place]
-        hit._source, hit._place = source, place
-        hits.append(hit)
-    return [hits[first:end] for first, end in spans]
+    model: Model, queries: Queries, ranking: Ranking, explanations: Iterable[Explanation] = ()
+) -> list[Hits]:
+    """Each query's hits. With `explanations`, a score is the sum of its parts."""
+    parts, scores = list(explanations), ranking.scores
+    if parts:
+        scores = np.array([sum(explanation.dimensions.values()) for explanation in parts])
+    rows, table = ranking.rows, ranking.table
+    bounds = ranking.bounds.tolist()
+    found = _Found(model.analysis, queries, bounds, table.ids(rows), scores, rows, table, parts)
+    lists = [Hits.of(found, query) for query in range(len(bounds) - 1)]
+    if ranking.borrowers is not None:
+        found.members += map(ref, lists)
+        ranking.borrowers.add(found)
+    return lists

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, Keys
+from hvsm.arrays import Array, Integers, Keys
 from hvsm.compiled import kernel
 
 BLOCK = 64
@@ -30,7 +30,7 @@ def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: Any) ->
 @kernel
 def least_score(heap: Keys) -> Any:
     """The score that a document must reach to enter."""
-    return max(np.uint32(heap[0] >> np.uint64(32)).view(np.float32), np.float32(1e-37))
+    return max(score_of(heap[0]), np.float32(1e-37))
 
 
 @kernel
@@ -48,15 +48,19 @@ def offer_all(
     sums: Array,
     scales: Array,
     ties: Array,
+    allowed: Array,
     first_row: int,
     heap: Keys,
     rows: Integers,
     peaks: Array,
 ) -> None:
-    """Offer every sum that may enter, and zero them all. Scores order as their bits do."""
+    """Offer every allowed sum that may enter. Scores order as their bits do."""
     width, blocks, highest = np.uint64(BLOCK), len(scales) // BLOCK, np.int32(0)
     for block in range(np.uint64(blocks)):
-        peak = np.int32(0)
+        peak, bits = np.int32(0), allowed[block]
+        if ~bits:
+            for lane in range(width):
+                sums[block * width + lane] *= np.float32(np.int32((bits >> lane) & np.uint64(1)))
         for lane in range(width):
             row = block * width + lane
             peak = max(peak, np.float32(sums[row] * scales[row]).view(np.int32))
@@ -79,23 +83,31 @@ def offer_all(
                 if score >= least:
                     needed = offer(heap, rows, score, ties[at], first_row + np.int64(at))
                     least = max(least, needed)
-    for at in range(np.uint64(len(scales))):
-        sums[at] = 0
 
 
 @kernel
-def unload_heaps(heaps: Keys, heap_rows: Integers) -> tuple[Integers, Integers, Floats]:
-    """The bounds, rows and scores of each heap, best first."""
-    bounds = np.empty(len(heaps) + 1, np.int64)
-    rows, scores = np.empty(heaps.size, np.int64), np.empty(heaps.size)
-    end = bounds[0] = 0
-    for query in range(len(heaps)):
-        heap, own_rows, first = heaps[query], heap_rows[query], end
-        for entry in heap:
-            end += entry > 0
-        for size in range(len(heap) - 1, -1, -1):
-            if heap[0] > 0:
-                rows[first + size], scores[first + size] = own_rows[0], least_score(heap)
-            _replace_top(heap, own_rows, size, heap[size], own_rows[size])
-        bounds[query + 1] = end
-    return bounds, rows[:end], scores[:end]
+def sort_heap(heap: Keys, rows: Integers) -> int:
+    """Put the best first, and return how many places are filled."""
+    filled = 0
+    for size in range(len(heap) - 1, -1, -1):
+        least, row = heap[0], rows[0]
+        filled += least > 0
+        _replace_top(heap, rows, size, heap[size], rows[size])
+        heap[size], rows[size] = least, row
+    return filled
+
+
+@kernel
+def score_of(entry: Any) -> Any:
+    return np.uint32(entry >> np.uint64(32)).view(np.float32)
+
+
+@kernel
+def raise_entry(entries: Keys, rows: Integers, place: int, gain: Any) -> None:
+    """Add to the score of a sorted entry, and move it up to where it then belongs."""
+    bits = np.float32(score_of(entries[place]) + gain).view(np.uint32)
+    entry = (np.uint64(bits) << np.uint64(32)) | (entries[place] & np.uint64(0xFFFFFFFF))
+    row = rows[place]
+    while place and entries[place - 1] < entry:
+        entries[place], rows[place], place = entries[place - 1], rows[place - 1], place - 1
+    entries[place], rows[place] = entry, row

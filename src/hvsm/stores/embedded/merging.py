@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hvsm.stores.embedded.postings import MAX_ROWS
 
 # A segment is built in memory, so these bound the memory that indexing needs.
-MAX_ENTRIES = 12_000_000
+MAX_ENTRIES = 16_000_000
 MAX_BYTES = 96_000_000
 TIER = 8
 

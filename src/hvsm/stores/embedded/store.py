@@ -2,18 +2,20 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from hvsm.bundle import damaged
-from hvsm.errors import IndexBusyError, IndexExistsError, IndexNotFoundError, StorageError
+from hvsm.errors import DamagedIndexError, OutdatedIndexError, IndexBusyError, IndexExistsError, IndexNotFoundError, StorageError
 from hvsm.model import Model
-from hvsm.stores.embedded.manifest import LOCK, MANIFEST, Manifest, is_own, remove_unused
+from hvsm.stores.embedded.manifest import LOCK, MANIFEST, UNFINISHED, retire, Manifest, is_own, remove_unused
+from hvsm.stores.embedded.salvage import salvage
 from hvsm.stores.embedded.snapshot import EmbeddedSnapshot
 from hvsm.stores.embedded.writer import EmbeddedWriter
-from hvsm.stores.protocol import Answer, Snapshot, Writer
+from hvsm.stores.protocol import FORMAT_VERSION, Answer, Remains, Snapshot, Writer
 
 PATIENCE_SECONDS = 600.0
 # Looking at the manifest costs a fifth of a short query, so a reader trusts one look for this long.
@@ -28,9 +30,16 @@ class EmbeddedStore:
         self._manifest = str(self._folder / MANIFEST)
         self._current: tuple[tuple[int, int], EmbeddedSnapshot] | None = None
         self._lease_end = 0.0
+        self._replacer: int | None = None  # the thread that is within `replacing`
 
     def exists(self) -> bool:
-        return os.path.isfile(self._manifest)  # noqa: PTH113  Path.is_file raises on some errors.
+        """Whether there is an index, even a damaged one."""
+        if os.path.isfile(self._manifest):  # noqa: PTH113  Path.is_file raises on some errors.
+            return True
+        with suppress(OSError):
+            names = [path.name for path in self._folder.iterdir()]
+            return UNFINISHED not in names and any(is_own(n) and n != LOCK for n in names)
+        return False
 
     def read(self, job: Callable[[Snapshot], Answer]) -> Answer:
         now, lease_end, current = time.perf_counter(), self._lease_end, self._current
@@ -41,7 +50,9 @@ class EmbeddedStore:
         return job(snapshot)
 
     def _snapshot(self) -> EmbeddedSnapshot:
-        failed = None
+        # A writer may have removed a file since the manifest was read, so only a second failure
+        # under the same manifest is damage.
+        failed: object = False
         while True:
             stamp = None
             try:
@@ -49,21 +60,45 @@ class EmbeddedStore:
                 stamp, current = (status.st_ino, status.st_mtime_ns), self._current
                 if not current or current[0] != stamp:
                     last = current[1] if current else None
-                    snapshot = EmbeddedSnapshot(self._folder, Manifest.read(self._folder), last)
-                    current = self._current = (stamp, snapshot)
+                    current = self._current = stamp, self._open(last, lenient=stamp == failed)
                 return current[1]
             except (FileNotFoundError, NotADirectoryError) as error:
-                if stamp is None:
+                if stamp is None and not self.exists():
                     raise self._not_found() from None
-                # A writer may have removed the file since; only the same manifest twice is damage.
                 if stamp == failed:
                     raise damaged(error.filename, "is missing") from None
-                failed = stamp
-            except OSError as error:
-                raise StorageError(f"Cannot read the index {self.location}: {error}.") from None
+            except DamagedIndexError:
+                if stamp == failed:
+                    raise
+            except OSError as error:  # Windows refuses a read during the rename.
+                if stamp == failed:
+                    raise StorageError(f"Cannot read the index {self.location}: {error}.") from None
+            failed = stamp
+
+    def _open(self, last: EmbeddedSnapshot | None, *, lenient: bool) -> EmbeddedSnapshot:
+        manifest = Manifest.read(self._folder)
+        if manifest.format < FORMAT_VERSION:
+            raise OutdatedIndexError(
+                f"The index {self.location} has format {manifest.format}. Upgrade it with: hvsm "
+                f"upgrade -i {self.location}"
+            )
+        return EmbeddedSnapshot(self._folder, manifest, last, lenient=lenient)
+
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self._folder, os.W_OK)
+
+    def stand_in(self, copy: "EmbeddedStore") -> None:
+        """Answer from another folder, for as long as this one's manifest stays as it is."""
+        status = Path(self._manifest).stat()
+        self._current = (status.st_ino, status.st_mtime_ns), copy._snapshot()
 
     @contextmanager
-    def write(self, start: Model | None = None) -> Iterator[Writer]:
+    def write(self, start: Model | None = None, *, appends: bool = False) -> Iterator[Writer]:
+        if start and self._replacer == threading.get_ident():
+            with self._writer(start, None) as writer:
+                yield writer
+            return
         is_new_folder = not os.path.lexists(self._folder)
         if start:
             self._refuse_if_taken()
@@ -72,35 +107,70 @@ class EmbeddedStore:
         with self._locked():
             if start:
                 self._refuse_if_taken()
+                (self._folder / UNFINISHED).touch()
             before = None if start else self._snapshot()
+            model = before.model if before else start
+            assert model is not None
             try:
-                model = before.model if before else start
-                assert model is not None
-                with closing(EmbeddedWriter(self._folder, model, before)) as writer:
+                with self._writer(model, before) as writer:
                     yield writer
             finally:
-                if self.exists():
-                    remove_unused(self._folder, Manifest.read(self._folder).files)
-                else:
+                if not self.exists():
                     self._clear(and_folder=is_new_folder)
+
+    @contextmanager
+    def _writer(self, model: Model, before: EmbeddedSnapshot | None) -> Iterator[Writer]:
+        kept = {path.name for path in self._folder.iterdir()}
+        try:
+            with closing(EmbeddedWriter(self._folder, model, before)) as writer:
+                yield writer
+        finally:
+            # Where no manifest says what is in use, only this write's own files may go.
+            with suppress(FileNotFoundError, DamagedIndexError):
+                kept = Manifest.read(self._folder).files
+                (self._folder / UNFINISHED).unlink(missing_ok=True)
+            remove_unused(self._folder, kept)
+
+    def salvage(self) -> Remains:
+        if not self.exists():
+            raise self._not_found()
+        self._refuse_foreign_manifest()
+        return salvage(self._folder)
+
+    @contextmanager
+    def replacing(self) -> Iterator[None]:
+        self._refuse_foreign_manifest()
+        with self._locked():
+            self._replacer = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._replacer = None
 
     def drop(self) -> None:
         if not self.exists():
             raise self._not_found()
-        if not any(is_own(path.name) for path in self._folder.iterdir() if path.name != MANIFEST):
-            Manifest.read(self._folder)  # Someone else's file may have this name.
+        self._refuse_foreign_manifest()
         with self._locked():
-            (self._folder / MANIFEST).unlink()
+            self.close()  # Windows does not remove a file that is mapped.
+            retire(self._folder)
             self._clear(and_folder=True)
-        self.close()
 
     def close(self) -> None:
         self._current = None
 
+    def _refuse_foreign_manifest(self) -> None:
+        """Someone else's file may have the manifest's name."""
+        names = {path.name for path in self._folder.iterdir()} - {MANIFEST, LOCK}
+        if not any(map(is_own, names)):
+            Manifest.read(self._folder)
+
     def _clear(self, *, and_folder: bool) -> None:
         remove_unused(self._folder, set())
+        if not any(is_own(path.name) and "hvsm" not in path.name for path in self._folder.iterdir()):
+            (self._folder / UNFINISHED).unlink(missing_ok=True)
         with suppress(OSError):  # The folder stays if the user has put files in it.
-            (self._folder / LOCK).unlink()
+            (self._folder / LOCK).unlink(missing_ok=True)
             if and_folder:
                 self._folder.rmdir()
 

@@ -2,27 +2,35 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from hvsm.arrays import Array
+from hvsm.analysis.words import WordList
+from hvsm.arrays import Array, Integers
 from hvsm.bundle import Bundle, write_bundle
+from hvsm.compiled import on_all_cores
 from hvsm.document import Document
+from hvsm.errors import DamagedIndexError
 from hvsm.model import Model
-from hvsm.space.counts import Block, Counts
+from hvsm.space.counts import Block, Counts, TermMatrix
+from hvsm.space.dense import inverse_lengths, quantised
 from hvsm.space.norms import Norm
 from hvsm.stores.embedded.manifest import Manifest, SegmentFiles, new_name
 from hvsm.stores.embedded.merging import Size, plan_merges
-from hvsm.stores.embedded.segment import Segment, hash_ids, write_segment
+from hvsm.stores.embedded.segment import Segment, SegmentBuilder, hash_ids, size_of
 from hvsm.stores.embedded.snapshot import EmbeddedSnapshot
 from hvsm.stores.protocol import Batch, Redo, Tally
+
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(eq=False)
 class _Entry:
-    """A segment in this write. `block` holds a new one's counts while its file is being written."""
+    """A segment in this write. The newest one has a `block` while its file is being written."""
 
     files: SegmentFiles
     opening: Future[Segment]
@@ -36,40 +44,40 @@ class _Entry:
         return self.opening.result()
 
     @property
-    def size(self) -> Size:
-        meta = self.segment.bundle.meta
-        return Size(meta["rows"], meta["entries"], meta["bytes"])
+    def matrix(self) -> TermMatrix:
+        return self.block.matrix if self.block else self.segment.postings.matrix()
 
 
 class EmbeddedWriter:
-    recount_limit = None
-
     def __init__(self, folder: Path, model: Model, before: EmbeddedSnapshot | None) -> None:
-        self.model, self._folder = model, folder
-        self._before = before.manifest if before else None
-        self.churn = self._before.churn if self._before else 0
+        self.model, self._folder, self._before = model, folder, before
+        self.churn = before.manifest.churn if before else 0
         self._entries: list[_Entry] = []
         for stored in before.stored if before else ():
             opened: Future[Segment] = Future()
             opened.set_result(stored.segment)
-            self._entries.append(_Entry(stored.files, opened, stored.live.copy(), stored.dense))
+            dense = stored.bundles.get(stored.files.dense)
+            self._entries.append(_Entry(stored.files, opened, stored.live.copy(), dense))
         self._old_count, self._replaced = len(self._entries), 0
-        self._pending: list[Batch] = []
-        self._pending_size = Size()
+        self._has_deleted_words = bool(before and before.manifest.has_deleted_words)
+        self._builder, self._words = SegmentBuilder(model), set[str]()
         self._background = ThreadPoolExecutor(1)
 
     def close(self) -> None:
         self._background.shutdown(cancel_futures=True)
 
+    def claim_recount(self) -> bool:
+        return True
+
     def put(self, batch: Batch) -> None:
-        size = Size(len(batch.documents), len(batch.counts.keys), sum(map(len, batch.records)))
-        if not (self._pending_size + size).fits:
+        if not (self._builder.size + size_of(batch)).fits:
             self._flush()
-        self._pending.append(batch)
-        self._pending_size += size
+        self._builder.add(batch)
+        self._words.update(batch.counts.words)
 
     def delete(self, ids: Sequence[str]) -> list[str]:
-        return [id_ for id_, at in zip(ids, self._remove(ids).tolist(), strict=True) if at >= 0]
+        holders = self._remove(hash_ids(ids)).tolist()
+        return [id_ for id_, at in zip(ids, holders, strict=True) if at >= 0]
 
     def settle(self) -> Tally:
         self._flush()
@@ -77,113 +85,149 @@ class EmbeddedWriter:
 
     def blocks(self) -> Iterator[Block]:
         for entry in self._entries:
-            if entry.block:
-                yield entry.block
-            elif entry.live.any():
-                yield entry.segment.block(entry.live)
-                entry.segment.bundle.release()
+            if entry.live.any():
+                block = entry.block or Block(entry.matrix, entry.segment.labels)
+                if not entry.live.all():
+                    rows = np.flatnonzero(entry.live)
+                    block = Block(block.matrix.take(rows), [block.labels[r] for r in rows.tolist()])
+                yield block
+                if not entry.block:
+                    entry.segment.bundle.release()
 
     def documents(self) -> Iterator[Document]:
         for entry in self._entries:
-            yield from map(entry.segment.document, np.flatnonzero(entry.live).tolist())
+            yield from entry.segment.documents(np.flatnonzero(entry.live))
             entry.segment.bundle.release()
 
     def commit(self, model: Model, *, churn: int, redo: Redo) -> None:
+        is_thorough = redo is Redo.EVERYTHING
+        words = self._background.submit(self._save_words, is_thorough)
         if self._before and model is self.model:
-            model_file = self._before.model
+            model_file = self._before.manifest.model
         else:
-            model_file = new_name("model")
-            write_bundle(self._folder / model_file, *model.contents())
+            model_file, (meta, arrays) = new_name("model"), model.contents()
+            write_bundle(self._folder / model_file, meta, arrays, arrays)
+        word_files = words.result()
         self._entries = [entry for entry in self._entries if entry.live.any()]
         for entry in self._entries:
-            if redo is Redo.EVERYTHING:
-                entry.dense = None
+            if is_thorough and not (model.encodes_texts and _is_intact(entry.dense)):
+                entry.dense, entry.files = None, replace(entry.files, dense=None)
             if redo is not Redo.NOTHING:
                 entry.files = replace(entry.files, norms=None)
         if len(self._entries) > 1 or not all(entry.live.all() for entry in self._entries):
-            self._merge(model, thorough=redo is Redo.EVERYTHING)
+            self._merge(model, thorough=is_thorough)
         self._save_deletions()
         files = [self._finish(entry, model) for entry in self._entries]
-        Manifest(model_file, files, self._documents, churn).write(self._folder)
+        has_deleted_words = self._has_deleted_words and not is_thorough
+        manifest = Manifest(model_file, files, self._documents, churn, word_files, has_deleted_words)
+        manifest.write(self._folder)
 
     @property
     def _documents(self) -> int:
         return sum(int(np.count_nonzero(entry.live)) for entry in self._entries)
 
-    def _remove(self, ids: Sequence[str]) -> Array:
-        """Delete the ids; for each, the number of the entry that held it, or -1."""
-        holders = np.full(len(ids), -1)
-        hashes = hash_ids(ids if self._entries else ())
+    def _remove(self, hashes: Array) -> Array:
+        """Delete the hashed ids; for each, the number of the entry that held it, or -1."""
+        holders = np.full(len(hashes), -1)
         for number, entry in enumerate(self._entries):
             rows = entry.segment.find(hashes)
             here = (rows >= 0) & entry.live[rows]
             if here.any():
                 entry.live[rows[here]], holders[here] = False, number
-                entry.has_new_deletions, entry.block = True, None
+                entry.has_new_deletions = self._has_deleted_words = True
         return holders
 
     def _flush(self) -> None:
-        if not self._pending:
-            return
-        batch = _join(self._pending)
-        self._pending, self._pending_size = [], Size()
-        holders = self._remove([document.id for document in batch.documents])
-        self._replaced += int(np.count_nonzero((holders >= 0) & (holders < self._old_count)))
-        self._entries.append(self._start_segment(batch))
+        builder, self._builder = self._builder, SegmentBuilder(self.model)
+        if builder.documents:
+            hashes = hash_ids([document.id for document in builder.documents])
+            live = np.zeros(len(hashes), bool)
+            live[np.unique(hashes[:, 0], return_index=True)[1]] = True
+            holders = self._remove(hashes[live])
+            self._replaced += int(np.count_nonzero((holders >= 0) & (holders < self._old_count)))
+            self._entries.append(self._start_segment(builder, hashes, live))
 
-    def _start_segment(self, batch: Batch) -> _Entry:
+    def _start_segment(self, builder: SegmentBuilder, hashes: Array, live: Array) -> _Entry:
         for entry in self._entries:
-            if entry.block:
-                entry.opening.result()  # One segment at a time bounds memory.
-                entry.block = None
-        name, matrix = new_name("segment"), batch.counts.matrix()
+            entry.opening.result()  # One segment at a time bounds memory.
+            entry.block = None
+        name, postings = new_name("segment"), builder.invert()
 
         def write() -> Segment:
-            write_segment(self._folder / name, batch, matrix, self.model.frequency)
+            builder.write(self._folder / name, postings, hashes)
             return Segment(Bundle.open(self._folder / name))
 
-        block = Block(matrix, [tuple(document.labels) for document in batch.documents])
-        live = np.ones(len(matrix), bool)
-        return _Entry(SegmentFiles(name), self._background.submit(write), live, block=block)
+        entry = _Entry(SegmentFiles(name), self._background.submit(write), live)
+        entry.has_new_deletions = not live.all()
+        if len(dense := [part for part in builder.dense if part is not None]) == len(builder.dense):
+            self._save_dense(entry, np.concatenate(dense, axis=1))
+        if not self._entries:  # It is likely the only one, whose counts are needed at once.
+            labels = [tuple(document.labels) for document in builder.documents]
+            entry.block = Block(postings.matrix(), labels)
+        return entry
 
     def _merge(self, model: Model, *, thorough: bool) -> None:
         entries = list(self._entries)
-        sizes = [(entry.size, float(entry.live.mean())) for entry in entries]
+        sizes = [(Size(**e.segment.meta["size"]), float(e.live.mean())) for e in entries]
         for numbers in plan_merges(sizes, thorough=thorough):
-            group = [entries[number] for number in numbers]
-            parts = [entry.segment.batch(np.flatnonzero(entry.live)) for entry in group]
-            merged = self._start_segment(_join(parts))
-            if model.twins:
-                vectors = [self._dense(entry, model)[:, entry.live] for entry in group]
-                self._save_dense(merged, np.concatenate(vectors, axis=1))
-            self._entries = [entry for entry in self._entries if entry not in group] + [merged]
+            group, builder = [entries[number] for number in numbers], SegmentBuilder(model)
             for entry in group:
+                rows = np.flatnonzero(entry.live)
+                records = list(map(entry.segment.records.get, rows.tolist()))
+                documents = list(map(Document.from_bytes, records))
+                dense = entry.dense["vectors"][:, rows] if entry.dense else None
+                builder.add(Batch(documents, records, _counts(entry, rows), dense))
                 entry.segment.bundle.release()
-
-    def _dense(self, entry: _Entry, model: Model) -> Array:
-        vectors = entry.dense["vectors"] if entry.dense else model.embed(entry.segment.matrix)
-        assert vectors is not None
-        return vectors
-
-    def _save_dense(self, entry: _Entry, vectors: Array) -> None:
-        name = self._save("dense", {"vectors": vectors})
-        entry.files = replace(entry.files, dense=name, norms=None)
-        entry.dense = Bundle.open(self._folder / name)
+            hashes = hash_ids([document.id for document in builder.documents])
+            self._entries = [entry for entry in self._entries if entry not in group]
+            self._entries.append(self._start_segment(builder, hashes, np.ones(len(hashes), bool)))
 
     def _finish(self, entry: _Entry, model: Model) -> SegmentFiles:
         """Write what the segment lacks."""
-        dense = None
-        if model.twins and not (entry.dense and entry.files.norms):
-            dense = self._dense(entry, model)
-            if not entry.dense:
-                self._save_dense(entry, dense)
-        files = entry.files
-        if not files.norms:
-            norms = model.norms(entry.block.matrix if entry.block else entry.segment.matrix, dense)
-            files = replace(files, norms=self._save("norms", {n.name: norms[n] for n in Norm}))
-            for bundle in filter(None, (entry.segment.bundle, entry.dense)):
-                bundle.release()
-        return files
+        segment = entry.segment
+        lacks_vectors = model.dense_dimensions and not entry.files.dense
+        if entry.files.norms and not lacks_vectors:
+            return entry.files
+        matrix = entry.matrix
+
+        def embed(first: int) -> Array:
+            rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(matrix)))
+            counts = matrix.take(rows).flat()
+            counts.texts = [document.text for document in segment.documents(rows)]
+            return quantised(model.embed(counts))
+
+        if lacks_vectors:
+            parts = on_all_cores(embed, range(0, len(matrix), _ROWS_AT_ONCE))
+            self._save_dense(entry, np.concatenate(list(parts), axis=1))
+        norms = model.norms(matrix)
+        kept = [Norm.IDF] if model.weights.taught is model.weights.idf else [Norm.IDF, Norm.TAUGHT]
+        segment.bundle.release()
+        return replace(entry.files, norms=self._save("norms", {n.name: norms[n] for n in kept}))
+
+    def _save_dense(self, entry: _Entry, vectors: Array) -> None:
+        name = self._save("dense", {"vectors": vectors, "inverse_lengths": inverse_lengths(vectors)})
+        entry.files, entry.dense = replace(entry.files, dense=name), Bundle.open(self._folder / name)
+
+    def _save_words(self, thorough: bool) -> list[str]:
+        """The files of the word lists. Each is under half the size of the one before."""
+        names = list(self._before.manifest.words) if self._before else []
+        lists: list[WordList] = []
+        if thorough and names and (self._has_deleted_words or not self._has_intact_words()):
+            names, texts = [], (document.text for document in self.documents())
+            while some := list(islice(texts, _ROWS_AT_ONCE)):
+                self._words.update(self.model.analyzer.count(some, with_words=True).words)
+        elif self._before and self._words:
+            lists = list(self._before.words())
+        new = WordList.of(self._words).difference(lists)
+        if len(new):
+            while lists and len(lists[-1]) < 2 * len(new):
+                new, names = WordList.union([lists.pop(), new]), names[:-1]
+            names.append(self._save("words", {"words": np.frombuffer(new.to_bytes(), np.uint8)}))
+        return names
+
+    def _has_intact_words(self) -> bool:
+        assert self._before
+        return all(_is_intact(self._before.bundles.get(n)) for n in self._before.manifest.words)
 
     def _save_deletions(self) -> None:
         """One file serves all segments, so that scattered deletions cost one flush."""
@@ -199,14 +243,16 @@ class EmbeddedWriter:
         return name
 
 
-def _join(batches: Sequence[Batch]) -> Batch:
-    """One batch, with each id once."""
-    documents = [document for batch in batches for document in batch.documents]
-    records = [record for batch in batches for record in batch.records]
-    counts = Counts.join([batch.counts for batch in batches])
-    rows = list({document.id: row for row, document in enumerate(documents)}.values())
-    if len(rows) == len(documents):
-        return Batch(documents, records, counts)
-    return Batch(
-        [documents[r] for r in rows], [records[r] for r in rows], counts.take(np.array(rows))
-    )
+def _counts(entry: _Entry, rows: Integers) -> Counts:
+    if "counts" in entry.segment.bundle:
+        return entry.segment.stored_counts(rows)
+    matrix = entry.matrix
+    return (matrix if len(rows) == len(matrix) else matrix.take(rows)).flat()
+
+
+def _is_intact(bundle: Bundle | None) -> bool:
+    with suppress(DamagedIndexError):
+        if bundle:
+            bundle.verify()
+            return True
+    return False
