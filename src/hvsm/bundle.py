@@ -47,7 +47,10 @@ def _planes(dtype: np.dtype[Any]) -> int:
 
 
 def _write(
-    stream: BinaryIO, meta: Mapping[str, Any], arrays: Mapping[str, Array], compressed: Iterable[str]
+    stream: BinaryIO,
+    meta: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    compressed: Iterable[str],
 ) -> None:
     layout, checksums = {}, list[int]()
     packed = {name: (arrays[name].dtype.str, arrays[name].shape) for name in compressed}

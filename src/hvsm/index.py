@@ -10,21 +10,21 @@ from hvsm import indexer
 from hvsm.analysis import Dimensions, StopWords, Token
 from hvsm.classification.classifier import Classification, classify
 from hvsm.document import Document
-from hvsm.errors import InputError
+from hvsm.errors import DamagedIndexError, InputError, OutdatedIndexError
 from hvsm.filters import Where, users_fields
 from hvsm.indexer import Changes
 from hvsm.indexer.creation import starting_model
 from hvsm.model.model import VECTORS
 from hvsm.progress import Progress, silent
 from hvsm.query.finding import finder, stored_query
-from hvsm.query.hits import Hit
-from hvsm.query.options import check_count, check_text, check_texts
+from hvsm.query.hits import HitLists, Hits
+from hvsm.query.options import check_options, check_text, check_texts
 from hvsm.query.requests import on_server
 from hvsm.query.selecting import select
-from hvsm.query.shortcut import search_directly
 from hvsm.space.alpha import Alpha
 from hvsm.space.scoring import JOBS
 from hvsm.stores import Connection, open_store
+from hvsm.stores.embedded import EmbeddedStore
 from hvsm.stores.protocol import Needs, Snapshot, Store
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class SearchOptions(QueryOptions, total=False):
 class SimilarOptions(QueryOptions, total=False):
     offset: int
     measure: str
+    min_score: float | None
 
 
 class RequestOptions(SearchOptions, SimilarOptions, total=False):
@@ -69,6 +70,9 @@ class RequestOptions(SearchOptions, SimilarOptions, total=False):
 class ClassifyOptions(QueryOptions, total=False):
     method: str | None
     min_confidence: float | None
+
+
+_OPTIONS = {"search": SearchOptions, "similar": SimilarOptions, "classify": ClassifyOptions}
 
 
 class Index:
@@ -96,6 +100,7 @@ class Index:
         **credentials: Unpack[Credentials],
     ) -> Self:
         """Make an empty index. One that exists is an error."""
+        check_options("create", credentials, Credentials)
         model = starting_model(
             tagger=tagger, dimensions=dimensions, stop_words=stop_words, tf=tf, vectors=vectors
         )
@@ -105,11 +110,40 @@ class Index:
 
     @classmethod
     def open(
+        cls,
+        location: Location,
+        *,
+        damaged_ok: bool = False,
+        progress: Progress = silent,
+        **credentials: Unpack[Credentials],
+    ) -> Self:
+        """A missing index is an error. A folder in an older format is upgraded.
+
+        With `damaged_ok`, an index opens whatever its state, for `export` and `rebuild`.
+        """
+        check_options("open", credentials, Credentials)
+        store = open_store(location, Connection(**credentials))
+        try:
+            store.read(lambda snapshot: None)
+        except (OutdatedIndexError, DamagedIndexError) as error:
+            if isinstance(error, OutdatedIndexError) and isinstance(store, EmbeddedStore):
+                from hvsm.upgrade import upgrade_folder
+
+                upgrade_folder(store, progress)
+            elif not damaged_ok:
+                raise
+        return cls(store, progress)
+
+    @classmethod
+    def upgrade(
         cls, location: Location, *, progress: Progress = silent, **credentials: Unpack[Credentials]
     ) -> Self:
-        """A missing index is an error."""
+        """Bring an index to today's format, if it has an older one, and open it."""
+        from hvsm.upgrade import upgrade
+
+        check_options("upgrade", credentials, Credentials)
         store = open_store(location, Connection(**credentials))
-        store.read(lambda snapshot: None)
+        upgrade(store, progress)
         return cls(store, progress)
 
     def close(self) -> None:
@@ -140,7 +174,18 @@ class Index:
 
     def rebuild(self) -> Changes:
         """Recount and compact, after which results equal those of a fresh build."""
+        if not self._is_readable():
+            from hvsm.upgrade import recover
+
+            return recover(self.store, self.progress)
         return indexer.rebuild(self.store, self.progress)
+
+    def _is_readable(self) -> bool:
+        try:
+            self.store.read(lambda snapshot: None)
+        except DamagedIndexError:
+            return False
+        return True
 
     def drop(self) -> None:
         """Remove the index for good."""
@@ -155,27 +200,29 @@ class Index:
 
     def export(self, *, where: Where | None = None) -> Iterator[Document]:
         """The documents as they were added; another index's `add` takes them."""
+        if not where and not self._is_readable():
+            return self.store.salvage().documents()
         parts = self.store.read(lambda now: now.scan(select(now, where, None), Needs.DOCUMENTS))
         return (table.document(row) for rows, table in parts for row in rows.tolist())
 
-    def search(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
-        """The best k documents for a few words. Each shares a term, or a dense dimension."""
-        check_text(text)
-
-        def find(snapshot: Snapshot) -> list[Hit]:
-            hits = None if options else search_directly(snapshot, text, check_count("k", k))
-            if hits is None:
-                (hits,) = finder(snapshot, "search", k, **options).find([text], silent)
-            return hits
-
-        return self.store.read(find)
+    def search(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> Hits:
+        """The best k documents for a few words."""
+        if options:
+            check_options("search", options, SearchOptions)
+        texts = [check_text(text)]
+        return self.store.read(lambda now: finder(now, "search", k, **options).find(texts, silent))[
+            0
+        ]
 
     def search_batch(
         self, texts: Iterable[str], k: int = 10, **options: Unpack[SearchOptions]
-    ) -> list[list[Hit]]:
-        checked = check_texts(texts)
+    ) -> HitLists:
+        check_options("search", options, SearchOptions)
+        return self._find("search", check_texts(texts), k, options)
+
+    def _find(self, job: str, texts: list[str], k: int, options: Mapping[str, Any]) -> HitLists:
         return self.store.read(
-            lambda now: finder(now, "search", k, **options).find(checked, self.progress)
+            lambda now: HitLists(finder(now, job, k, **options).find(texts, self.progress))
         )
 
     def similar(
@@ -185,22 +232,21 @@ class Index:
         *,
         id: str | None = None,
         **options: Unpack[SimilarOptions],
-    ) -> list[Hit]:
+    ) -> Hits:
         """The k documents nearest to a text, or to the stored document `id`, which is left out."""
         if text is not None and id is None:
             return self.similar_batch([text], k, **options)[0]
         if text is not None or id is None:
             raise InputError("Give similar either a text or an id.")
+        check_options("similar", options, SimilarOptions)
         (own,) = _ids([id])
         return self.store.read(lambda now: finder(now, "similar", k, **options).find_like(own))
 
     def similar_batch(
         self, texts: Iterable[str], k: int = 10, **options: Unpack[SimilarOptions]
-    ) -> list[list[Hit]]:
-        checked = check_texts(texts)
-        return self.store.read(
-            lambda now: finder(now, "similar", k, **options).find(checked, self.progress)
-        )
+    ) -> HitLists:
+        check_options("similar", options, SimilarOptions)
+        return self._find("similar", check_texts(texts), k, options)
 
     def classify(
         self, text: str, k: int | None = None, **options: Unpack[ClassifyOptions]
@@ -211,6 +257,7 @@ class Index:
     def classify_batch(
         self, texts: Iterable[str], k: int | None = None, **options: Unpack[ClassifyOptions]
     ) -> list[Classification]:
+        check_options("classify", options, ClassifyOptions)
         checked = check_texts(texts)
         return self.store.read(lambda now: classify(now, checked, self.progress, k=k, **options))
 
@@ -266,6 +313,7 @@ class Index:
         """What "search", "similar" or "classify" would send to the server for a text or an id."""
         if job not in JOBS or (text is None) == (id is None):
             raise InputError(f"Give request one of {', '.join(JOBS)}, and a text or an id.")
+        check_options(job, options, _OPTIONS[job])
 
         def build(snapshot: Snapshot) -> "ServerRequest":
             server, model = on_server(snapshot, "requests"), snapshot.model
@@ -295,14 +343,13 @@ class Index:
             sizes = zip(model.analysis.dimensions, model.summary.vocabulary, strict=True)
             return facts | {
                 "location": self.store.location,
-                "recount_due": indexer.is_recount_due(model, facts["churn"]),
                 "tagger": model.analysis.tagger,
                 "tagger_version": model.tagger_version,
                 "tf": model.tf,
-                "vectors": model.parts[VECTORS].meta["source"] if model.twins else None,
+                "vectors": model.parts[VECTORS].meta["source"] if VECTORS in model.parts else None,
                 "dimensions": list(model.dimensions),
                 "terms": dict(sizes),
-                "labels": dict(model.summary.labels),
+                "labels": snapshot.labels(),
                 "fields": users_fields(snapshot.fields()),
                 **asdict(model.settings),
                 "alpha": {job: dict(model.alpha(job)) for job in JOBS},

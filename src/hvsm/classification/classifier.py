@@ -93,7 +93,7 @@ def classifier(
         ranking = snapshot.rank(queries, listed if svm else voters, selection, needs)
         ballot = svm.ballot(counts) if svm else vote.ballot(counts, ranking)
         shown = ranking if listed == voters else nearest(ranking, listed)
-        hits = hits_of(model, queries, batch, shown, explained=explain)
+        hits = hits_of(model, queries, shown)
         return _decide(ballot, decision, least, hits)
 
     return answer

@@ -45,7 +45,7 @@ def add(
         model, seen = writer.model, 0
         pages, without_terms, labels = list[Page](), list[str](), set[str]()
         for batch, page in model.analyzer.map_counts(
-            _prepare, _checked(documents), attrgetter("text"), batch_size=BATCH_DOCUMENTS
+            _prepare, _checked(documents), attrgetter("text"), batch_size=BATCH_DOCUMENTS, with_words=True
         ):
             writer.put(batch)
             pages.append(page)
@@ -108,10 +108,10 @@ def _commit(writer: Writer, documents: int, changed: int, progress: Progress) ->
     """Commit, with a recount if one is due; say whether there was one."""
     model, churn = writer.model, writer.churn + changed
     if not model.summary.documents and documents:
-        _recount(writer, Redo.EVERYTHING if model.twins else Redo.NORMS, documents, progress)
+        _recount(writer, Redo.EVERYTHING if model.dense_dimensions else Redo.NORMS, documents, progress)
         return True
     if is_recount_due(model, churn):
-        if documents <= (writer.recount_limit or documents):
+        if writer.claim_recount():
             _recount(writer, Redo.NORMS, documents, progress)
             return True
         logging.getLogger("hvsm").warning(
@@ -124,7 +124,7 @@ def _commit(writer: Writer, documents: int, changed: int, progress: Progress) ->
 def _recount(writer: Writer, redo: Redo, documents: int, progress: Progress) -> None:
     progress("Counting terms", documents)
     model = writer.model.recount(writer.blocks)
-    if redo is Redo.EVERYTHING and model.twins:
+    if redo is Redo.EVERYTHING and model.dense_dimensions:
         from hvsm.vectors import refresh
 
         progress("Preparing word vectors", documents)

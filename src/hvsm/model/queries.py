@@ -12,7 +12,6 @@ from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import DIMENSION_MASK, position_of
 
-
 REQUIRED, WANTED, PREFERRED, EXCLUDED = range(4)
 
 

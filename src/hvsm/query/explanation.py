@@ -1,16 +1,18 @@
 """A score split by dimension and by term."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from hvsm.arrays import Integers
-from hvsm.model import Model, Queries, compare
+from hvsm.model import Comparison, Model, Queries, compare
 from hvsm.space.terms import dimension_of
-from hvsm.stores.protocol import Table
+from hvsm.stores.protocol import Ranking
 
 WHOLE_VECTOR = "(word vectors)"
+COVERAGE, ALL_WORDS = "coverage", "(all the words)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,21 +30,30 @@ class Explanation:
     terms: list[TermPart]
 
 
-def explain(
-    model: Model, queries: Queries, query: int, text: str, table: Table, rows: Integers
+def explanations(
+    model: Model, queries: Queries, texts: Sequence[str], ranking: Ranking, k: int, ranks: Integers
 ) -> Iterator[Explanation]:
-    """One explanation for each row."""
-    if not len(rows):
-        return
-    dense = None if queries.dense is None else table.dense(rows)
-    comparison = compare(model, queries, query, table.counts(rows), dense)
-    names, dense_names = model.dimensions, model.dimensions[len(model.analysis.dimensions) :]
-    spellings = model.analyzer.spellings(text, np.unique(comparison.keys).tolist())
-    for number, row in enumerate(rows.tolist()):
+    """One for each hit. The store was asked for the best k, and put the hits at these `ranks`."""
+    window = queries.scoring.window_for(k)
+    for query, (first, end) in enumerate(pairwise(ranking.bounds.tolist())):
+        if first < end:
+            rows, table = ranking.rows[first:end], ranking.table
+            dense = None if queries.dense is None else table.dense(rows)
+            counts, in_window = table.counts(rows), ranks[first:end] < window if window else None
+            comparison = compare(model, queries, query, counts, dense, in_window)
+            yield from _explained(model, comparison, texts[query], counts.texts)
+
+
+def _explained(
+    model: Model, comparison: Comparison, query: str, texts: Sequence[str]
+) -> Iterator[Explanation]:
+    names, dense_names = model.analysis.dimensions, model.dense_dimensions
+    spellings = model.analyzer.spellings(query, np.unique(comparison.keys).tolist())
+    for number, bonus in enumerate(comparison.bonuses.tolist()):
         own = comparison.rows == number
         keys = comparison.keys[own]
         if unnamed := set(keys.tolist()) - spellings.keys():
-            spellings |= model.analyzer.spellings(table.document(row).text, unnamed)
+            spellings |= model.analyzer.spellings(texts[number], unnamed)
         columns = keys.tolist(), dimension_of(keys).tolist(), comparison.parts[own].tolist()
         terms = [
             TermPart(spellings.get(key, f"#{key:x}"), names[dimension], part)
@@ -50,6 +61,7 @@ def explain(
         ]
         dense_parts = zip(dense_names, comparison.dense_parts[:, number].tolist(), strict=True)
         terms += [TermPart(WHOLE_VECTOR, name, part) for name, part in dense_parts if part]
+        terms += [TermPart(ALL_WORDS, COVERAGE, bonus)] if bonus else []
         dimensions: dict[str, float] = {}
         for term in terms:
             dimensions[term.dimension] = dimensions.get(term.dimension, 0.0) + term.score

@@ -1,18 +1,20 @@
 """`search` and `similar`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Integers, bounds_of, row_of_entries
+from hvsm.arrays import Integers, row_of_entries
 from hvsm.errors import InputError
 from hvsm.filters import Where
 from hvsm.model import Queries, compare, weigh
 from hvsm.progress import Progress
 from hvsm.query.expansion import expanded
-from hvsm.query.hits import Hit, hits_of
+from hvsm.query.explanation import Explanation, explanations
+from hvsm.query.hits import Hits, hits_of
 from hvsm.query.options import answer_each, check_count, depth
 from hvsm.query.selecting import select
 from hvsm.space.alpha import Alpha
@@ -22,6 +24,7 @@ from hvsm.stores.protocol import MAX_HITS, Needs, Ranking, Selection, Snapshot
 
 # Stores order distances in float32, after a subtraction, so a few runners-up are measured too.
 _RUNNERS_UP = 8
+_ROUNDING = 1e-6  # so that a copy passes a least score of 1
 _FOR_HITS = Needs.DOCUMENTS | Needs.LABELS
 _FOR_EXACT_HITS = _FOR_HITS | Needs.COUNTS
 
@@ -37,11 +40,12 @@ class Finder:
     offset: int = 0
     explain: bool = False
     expand: bool = False
+    min_score: float | None = None
 
-    def find(self, texts: list[str], progress: Progress) -> list[list[Hit]]:
+    def find(self, texts: list[str], progress: Progress) -> list[Hits]:
         return answer_each(self.snapshot.model, texts, self._answer, progress)
 
-    def find_like(self, id_: str) -> list[Hit]:
+    def find_like(self, id_: str) -> Hits:
         """The hits for a stored document, without it."""
         text, counts = stored_query(self.snapshot, id_)
         return self._answer([text], counts, without=id_)[0]
@@ -51,23 +55,36 @@ class Finder:
             return expanded(self.snapshot, counts, self.scoring, self.selection)
         return weigh(self.snapshot.model, counts, self.scoring)
 
-    def _answer(
-        self, texts: list[str], counts: Counts, without: str | None = None
-    ) -> list[list[Hit]]:
+    def _answer(self, texts: list[str], counts: Counts, without: str | None = None) -> list[Hits]:
         snapshot, is_distance = self.snapshot, self.scoring.is_distance
-        queries, end = self.queries(counts), depth(self.snapshot, self.offset + self.k)
-        spare = (without is not None) + _RUNNERS_UP * is_distance
+        queries, end = self.queries(counts), depth(snapshot, self.offset + self.k)
+        wanted = min(end + (without is not None) + _RUNNERS_UP * is_distance, MAX_HITS)
         needs = _FOR_EXACT_HITS if self.explain or is_distance else _FOR_HITS
-        ranking = snapshot.rank(queries, min(end + spare, MAX_HITS), self.selection, needs)
+        ranking = snapshot.rank(queries, wanted, self.selection, needs)
         if is_distance:
             ranking = self._measured(queries, ranking)
+        parts: Iterable[Explanation] = ()
+        if wanted > end or self.offset or self.explain or self.min_score or without:
+            shown = self._shown(ranking, end, without)
+            ranks, ranking = ranking.ranks[shown], ranking.take(shown)
+            if self.explain:
+                parts = explanations(snapshot.model, queries, texts, ranking, wanted, ranks)
+        found = hits_of(snapshot.model, queries, ranking, parts)
+        if ranking.borrowers is None:  # A server has sent the documents.
+            for hits in found:
+                hits.detach()
+        return found
+
+    def _shown(self, ranking: Ranking, end: int, without: str | None) -> Integers:
+        """The entries of the page that was asked for."""
+        is_kept = np.ones(len(ranking.rows), bool)
         if without is not None:
-            others = [id_ != without for id_ in ranking.table.ids(ranking.rows)]
-            ranking = _keep(ranking, np.flatnonzero(others))
-        if spare or self.offset:
-            places = np.arange(len(ranking.rows)) - ranking.bounds[row_of_entries(ranking.bounds)]
-            ranking = _keep(ranking, np.flatnonzero((places >= self.offset) & (places < end)))
-        return hits_of(snapshot.model, queries, texts, ranking, explained=self.explain)
+            is_kept &= np.array([id_ != without for id_ in ranking.table.ids(ranking.rows)], bool)
+        if self.min_score:
+            is_kept &= ranking.scores >= self.min_score * (1 - _ROUNDING)
+        entries = np.flatnonzero(is_kept)
+        ranks = ranking.take(entries).ranks
+        return entries[(ranks >= self.offset) & (ranks < end)]
 
     def _measured(self, queries: Queries, ranking: Ranking) -> Ranking:
         table, model = ranking.table, self.snapshot.model
@@ -76,7 +93,7 @@ class Finder:
             rows = ranking.rows[span]
             dense = None if queries.dense is None else table.dense(rows)
             ranking.scores[span] = compare(model, queries, query, table.counts(rows), dense).scores
-        return _keep(ranking, np.lexsort((ranking.scores, row_of_entries(ranking.bounds))))
+        return ranking.take(np.lexsort((ranking.scores, row_of_entries(ranking.bounds))))
 
 
 def finder(
@@ -91,17 +108,22 @@ def finder(
     offset: int = 0,
     expand: bool = False,
     measure: str = "cosine",
+    min_score: float | None = None,
 ) -> Finder:
-    if (expand and job != "search") or (measure != "cosine" and job != "similar"):
-        raise InputError("Only search takes expand, and only similar takes a measure.")
+    scoring = snapshot.model.scoring(job, alpha, measure)
+    if min_score is not None and not (isinstance(min_score, Real) and min_score >= 0):
+        raise InputError(f"The least score must be a number, 0 or more; it is {min_score!r:.40}.")
+    if min_score is not None and scoring.is_distance:
+        raise InputError("A least score is for the cosine or the dot measure, not a distance.")
     return Finder(
         snapshot,
-        snapshot.model.scoring(job, alpha, measure),
-        select(snapshot, where, filter, labelled_only=job == "classify"),
+        scoring,
+        select(snapshot, where, filter, labelled_only=scoring.job.is_taught),
         check_count("k", k),
         check_count("The offset", offset, least=0),
         explain,
         expand,
+        min_score,
     )
 
 
@@ -110,12 +132,3 @@ def stored_query(snapshot: Snapshot, id_: str) -> tuple[str, Counts]:
     if rows[0] < 0:
         raise InputError(f"No document has the id {id_!r}; ids are matched exactly.")
     return table.document(int(rows[0])).text, table.counts(rows)
-
-
-def _keep(ranking: Ranking, entries: Integers) -> Ranking:
-    lengths = np.bincount(
-        row_of_entries(ranking.bounds)[entries], minlength=len(ranking.bounds) - 1
-    )
-    return Ranking(
-        bounds_of(lengths), ranking.rows[entries], ranking.scores[entries], ranking.table
-    )

@@ -40,7 +40,11 @@ class _Found:
 
     def document(self, place: int) -> Document:
         documents = self.documents
-        return documents[place] if isinstance(documents, list) else documents.document(self.rows.item(place))
+        return (
+            documents[place]
+            if isinstance(documents, list)
+            else documents.document(self.rows.item(place))
+        )
 
     def labels(self, place: int) -> tuple[str, ...]:
         if isinstance(self.documents, list):

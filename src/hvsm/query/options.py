@@ -1,7 +1,8 @@
 """Checks what a caller asks for, before any work is done."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral
+from typing import Any
 
 from hvsm.compiled import Result
 from hvsm.document import MAX_TEXT_CHARACTERS
@@ -18,6 +19,13 @@ def check_count(name: str, value: int, *, least: int = 1) -> int:
     if (type(value) is not int and not isinstance(value, Integral)) or value < least:
         raise InputError(f"{name} must be a whole number, at least {least}; it is {value!r:.40}.")
     return int(value)
+
+
+def check_options(method: str, given: Mapping[str, Any], known: type) -> None:
+    """`known` is the TypedDict of the method's keywords."""
+    for name in given.keys() - known.__annotations__:
+        names = ", ".join(known.__annotations__)
+        raise InputError(f"{method} has no option {name!r}; it takes {names}.")
 
 
 def depth(snapshot: Snapshot, wanted: int) -> int:

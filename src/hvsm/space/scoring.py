@@ -121,7 +121,9 @@ class Scoring:
 
     def dense_lengths(self, norms: Array, has_vectors: Array) -> Floats:
         """|document| for each [dense dimension, row]: 1 in a saturated score."""
-        return 1.0 * has_vectors if self.saturation else np.sqrt(self.dense_norms(norms, has_vectors))
+        return (
+            1.0 * has_vectors if self.saturation else np.sqrt(self.dense_norms(norms, has_vectors))
+        )
 
     def scales(self, sizes: Array) -> Floats:
         """What a similarity multiplies the overlap by, for a query or a document (eq. 30)."""

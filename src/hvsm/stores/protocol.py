@@ -7,8 +7,10 @@ from enum import Enum, Flag, auto
 from typing import Any, Protocol, TypeVar
 from weakref import WeakSet
 
+import numpy as np
+
 from hvsm.analysis.words import WordList
-from hvsm.arrays import Array, Floats, Integers, Keys
+from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, row_of_entries
 from hvsm.document import Document
 from hvsm.filters import Condition
 from hvsm.model import Model, Queries
@@ -67,6 +69,17 @@ class Ranking:
     scores: Floats
     table: Table
     borrowers: WeakSet[Any] | None = None
+
+    @property
+    def ranks(self) -> Integers:
+        """Each hit's place among those of its query, from 0."""
+        return np.arange(len(self.rows)) - self.bounds[row_of_entries(self.bounds)]
+
+    def take(self, entries: Integers) -> "Ranking":
+        """The chosen hits, which must be in the order of their queries."""
+        lengths = np.bincount(row_of_entries(self.bounds)[entries], None, len(self.bounds) - 1)
+        columns = bounds_of(lengths), self.rows[entries], self.scores[entries]
+        return Ranking(*columns, self.table, self.borrowers)
 
 
 class Snapshot(Protocol):
@@ -148,9 +161,8 @@ class Writer(Protocol):
     def churn(self) -> int:
         """What the last commit passed as `churn`."""
 
-    @property
-    def recount_limit(self) -> int | None:
-        """Above this many documents, only `rebuild` and `fit` recount."""
+    def claim_recount(self) -> bool:
+        """Asked when a recount is due. False says that another writer is at it."""
 
     def put(self, batch: Batch) -> None:
         """Add or replace by id. An id may come again in one write, on an identical document."""
@@ -196,10 +208,13 @@ class Store(Protocol):
         Raises IndexNotFoundError, OutdatedIndexError or DamagedIndexError.
         """
 
-    def write(self, start: Model | None = None) -> AbstractContextManager[Writer]:
+    def write(
+        self, start: Model | None = None, *, appends: bool = False
+    ) -> AbstractContextManager[Writer]:
         """Wait for other writers, or raise IndexBusyError.
 
         With `start`, the commit creates the index, and IndexExistsError says that there is one.
+        A write that `appends` only adds and deletes, so a server need not make it wait.
         """
 
     def salvage(self) -> Remains:

@@ -19,7 +19,11 @@ PROBE_COST = 24
 def bucket_span(view: View, key: Any) -> tuple[Any, Any, Any]:
     """A key's bucket, and where the lists in it start and end."""
     bucket = key >> (np.uint64(64) - view.bits)
-    return bucket, np.uint64(view.directory[bucket]), np.uint64(view.directory[bucket + np.uint64(1)])
+    return (
+        bucket,
+        np.uint64(view.directory[bucket]),
+        np.uint64(view.directory[bucket + np.uint64(1)]),
+    )
 
 
 @kernel
@@ -46,7 +50,9 @@ def place_in(stream: Array, first: Any, length: Any, row: Any) -> Any:
 
 @kernel
 def is_set(bitset: Array, row: Any) -> Any:
-    return (bitset[np.uint64(row) >> np.uint64(6)] >> (np.uint64(row) & np.uint64(63))) & np.uint64(1)
+    return (bitset[np.uint64(row) >> np.uint64(6)] >> (np.uint64(row) & np.uint64(63))) & np.uint64(
+        1
+    )
 
 
 @kernel
@@ -62,7 +68,14 @@ def _count_postings(view: View, keys: Keys, first: int, end: int) -> int:
 
 @kernel
 def _meet(
-    view: View, keys: Keys, first: int, end: int, allowed: Array, marks: Array, rows: Array, count: int
+    view: View,
+    keys: Keys,
+    first: int,
+    end: int,
+    allowed: Array,
+    marks: Array,
+    rows: Array,
+    count: int,
 ) -> int:
     """Keep the first `count` rows that hold any of the keys; or gather the allowed ones that do.
 

@@ -137,7 +137,10 @@ def _write_lists(
         key, length, first = lists[number], np.int64(lengths[number]), at
         for word in range(3 if bits < _DIRECTORY_BITS else 2, 0, -1):
             stream[at], at = (key >> np.uint64(16 * word)) & _WORD, at + 1
-        stream[at], at = np.uint64(min(length, _LONG)) << VARIANT_SHIFT | (key & DIMENSION_MASK), at + 1
+        stream[at], at = (
+            np.uint64(min(length, _LONG)) << VARIANT_SHIFT | (key & DIMENSION_MASK),
+            at + 1,
+        )
         if key & HAS_VARIANT:
             stream[at], at = key & VARIANT_MASK, at + 1
         if length >= _LONG:

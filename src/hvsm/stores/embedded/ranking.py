@@ -35,7 +35,15 @@ from hvsm.stores.embedded.lists import (
 )
 from hvsm.stores.embedded.postings import COUNTED, MAX_ROWS, ROW_BITS, read_list, terms_of
 from hvsm.stores.embedded.vectors import add_dense, dense_sum
-from hvsm.stores.embedded.views import CITYBLOCK, EUCLIDEAN, SATURATED, Inverted, View, Views, view_of
+from hvsm.stores.embedded.views import (
+    CITYBLOCK,
+    EUCLIDEAN,
+    SATURATED,
+    Inverted,
+    View,
+    Views,
+    view_of,
+)
 
 # Walking the postings again finds the sums sooner than a scan, if they are this much fewer.
 _SPARSE = 8
@@ -103,7 +111,11 @@ def _add_terms(
                 total += boosts[own] * (keys[own] in held)
             if not total:
                 continue
-            weight, cap, is_counted = np.float32(total), np.float32(frequencies[entry]), found & COUNTED
+            weight, cap, is_counted = (
+                np.float32(total),
+                np.float32(frequencies[entry]),
+                found & COUNTED,
+            )
             if count != EVERY_ROW and count * PROBE_COST < length:
                 for candidate in range(np.uint64(count)):
                     row = only[candidate]
@@ -117,7 +129,10 @@ def _add_terms(
             lists, touched = lists + 1, touched + np.int64(length)
             if is_counted or view.mode == CITYBLOCK:
                 for place in range(first, first + length):
-                    row, code = stream[place], stream[place + length] if is_counted else np.uint16(1)
+                    row, code = (
+                        stream[place],
+                        stream[place + length] if is_counted else np.uint16(1),
+                    )
                     sums[row] += weight * _value(view, code, row, cap)
             else:
                 for place in range(first, first + length):
@@ -213,7 +228,9 @@ def _rank_segment(
         elif is_sparse:
             for slot in range(lists):
                 first, end = np.int64(walked[slot, 0]), np.int64(walked[slot, 1])
-                _offer_rows(view, view.stream, first, end, allowed, first_row, sums, heap, heap_rows)
+                _offer_rows(
+                    view, view.stream, first, end, allowed, first_row, sums, heap, heap_rows
+                )
         else:
             offer_all(sums, view.scales, view.ties, allowed, first_row, heap, heap_rows, peaks)
         for row in range(np.uint64(0 if is_sparse else len(view.scales))):
@@ -242,11 +259,15 @@ def _top(
         filled = sort_heap(entries, found)
         for place in range(min(window, filled)):
             view, row = view_of(table, found[place] >> ROW_BITS), np.uint64(found[place] % MAX_ROWS)
-            raise_entry(entries, found, place, dense_sum(view, dense, query, row) * view.scales[row])
+            raise_entry(
+                entries, found, place, dense_sum(view, dense, query, row) * view.scales[row]
+            )
         bounds[query + 1] = bounds[query] + min(filled, k)
         for place in range(min(filled, k)):
             score = np.float64(score_of(entries[place]))
-            scores[bounds[query] + place] = min(score / np.sqrt(sizes[query]), 1.0) if is_cosine else score
+            scores[bounds[query] + place] = (
+                min(score / np.sqrt(sizes[query]), 1.0) if is_cosine else score
+            )
             rows[bounds[query] + place] = found[place]
     return bounds, rows[: bounds[-1]], scores[: bounds[-1]]
 

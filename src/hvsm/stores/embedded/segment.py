@@ -50,7 +50,9 @@ class SegmentBuilder:
     def add(self, batch: Batch) -> None:
         counts = batch.counts
         self._runs.append(Run.of(counts, self._bases, len(self.documents)))
-        self._lengths.append(self._model.frequency.lengths(counts.bounds, counts.keys, counts.counts))
+        self._lengths.append(
+            self._model.frequency.lengths(counts.bounds, counts.keys, counts.counts)
+        )
         self.size += size_of(batch)
         self.documents += batch.documents
         self._records += batch.records

@@ -35,7 +35,9 @@ class EmbeddedSnapshot:
             with suppress(*(FileNotFoundError, DamagedIndexError) * (name in derived)):
                 self.bundles[name] = (last and last.bundles.get(name)) or Bundle.open(folder / name)
         is_same = last and last.manifest.model == manifest.model
-        self.model: Model = last.model if last and is_same else Model.from_bundle(self.bundles[manifest.model])
+        self.model: Model = (
+            last.model if last and is_same else Model.from_bundle(self.bundles[manifest.model])
+        )
         segments = {own.files.segment: own.segment for own in last.stored} if last else {}
         self.stored: list[Stored] = [
             Stored(
@@ -46,9 +48,14 @@ class EmbeddedSnapshot:
             )
             for files in manifest.segments
         ]
-        self._table, self._ranker = SegmentTable(self.model, self.stored), Ranker(self.model, self.stored)
+        self._table, self._ranker = (
+            SegmentTable(self.model, self.stored),
+            Ranker(self.model, self.stored),
+        )
         self._words: dict[str, WordList] = {
-            name: words for name, words in (last._words if last else {}).items() if name in self.bundles
+            name: words
+            for name, words in (last._words if last else {}).items()
+            if name in self.bundles
         }
         self._borrowers: weakref.WeakSet[Any] = weakref.WeakSet()
         weakref.finalize(self, _detach, self._borrowers).atexit = False

@@ -9,9 +9,24 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from hvsm.bundle import damaged
-from hvsm.errors import DamagedIndexError, OutdatedIndexError, IndexBusyError, IndexExistsError, IndexNotFoundError, StorageError
+from hvsm.errors import (
+    DamagedIndexError,
+    IndexBusyError,
+    IndexExistsError,
+    IndexNotFoundError,
+    OutdatedIndexError,
+    StorageError,
+)
 from hvsm.model import Model
-from hvsm.stores.embedded.manifest import LOCK, MANIFEST, UNFINISHED, retire, Manifest, is_own, remove_unused
+from hvsm.stores.embedded.manifest import (
+    LOCK,
+    MANIFEST,
+    UNFINISHED,
+    Manifest,
+    is_own,
+    remove_unused,
+    retire,
+)
 from hvsm.stores.embedded.salvage import salvage
 from hvsm.stores.embedded.snapshot import EmbeddedSnapshot
 from hvsm.stores.embedded.writer import EmbeddedWriter
@@ -167,7 +182,9 @@ class EmbeddedStore:
 
     def _clear(self, *, and_folder: bool) -> None:
         remove_unused(self._folder, set())
-        if not any(is_own(path.name) and "hvsm" not in path.name for path in self._folder.iterdir()):
+        if not any(
+            is_own(path.name) and "hvsm" not in path.name for path in self._folder.iterdir()
+        ):
             (self._folder / UNFINISHED).unlink(missing_ok=True)
         with suppress(OSError):  # The folder stays if the user has put files in it.
             (self._folder / LOCK).unlink(missing_ok=True)

@@ -119,7 +119,9 @@ class EmbeddedWriter:
         self._save_deletions()
         files = [self._finish(entry, model) for entry in self._entries]
         has_deleted_words = self._has_deleted_words and not is_thorough
-        manifest = Manifest(model_file, files, self._documents, churn, word_files, has_deleted_words)
+        manifest = Manifest(
+            model_file, files, self._documents, churn, word_files, has_deleted_words
+        )
         manifest.write(self._folder)
 
     @property
@@ -205,8 +207,13 @@ class EmbeddedWriter:
         return replace(entry.files, norms=self._save("norms", {n.name: norms[n] for n in kept}))
 
     def _save_dense(self, entry: _Entry, vectors: Array) -> None:
-        name = self._save("dense", {"vectors": vectors, "inverse_lengths": inverse_lengths(vectors)})
-        entry.files, entry.dense = replace(entry.files, dense=name), Bundle.open(self._folder / name)
+        name = self._save(
+            "dense", {"vectors": vectors, "inverse_lengths": inverse_lengths(vectors)}
+        )
+        entry.files, entry.dense = (
+            replace(entry.files, dense=name),
+            Bundle.open(self._folder / name),
+        )
 
     def _save_words(self, thorough: bool) -> list[str]:
         """The files of the word lists. Each is under half the size of the one before."""
