@@ -39,7 +39,7 @@ def _compress(array: Array) -> Array:
 def _decompress(packed: Array, dtype: str, shape: list[int]) -> Array:
     planes = np.frombuffer(zstandard.decompress(packed.data), np.uint8)
     planes = planes.reshape(_planes(np.dtype(dtype)), -1)
-    return np.stack(list(planes), axis=1).view(dtype).reshape(shape)
+    return np.stack(list(planes), axis=1).ravel().view(dtype).reshape(shape)
 
 
 def _planes(dtype: np.dtype[Any]) -> int:

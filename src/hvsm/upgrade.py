@@ -1,0 +1,107 @@
+"""Builds an index anew from its own documents: to upgrade an older format, or to mend damage."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hvsm import indexer
+from hvsm.analysis import Analysis
+from hvsm.analysis.settings import BUILTIN
+from hvsm.errors import DamagedIndexError, InputError, OutdatedIndexError
+from hvsm.indexer import Changes
+from hvsm.model import Model, Part, Settings
+from hvsm.model.model import VECTORS
+from hvsm.progress import Progress
+from hvsm.stores.embedded import EmbeddedStore
+from hvsm.stores.protocol import FORMAT_VERSION, Remains, Store
+from hvsm.vectors import CORPUS, start
+
+_logger = logging.getLogger("hvsm")
+
+
+def upgrade(store: Store, progress: Progress) -> Changes | None:
+    """In one commit. None says that the index had today's format already."""
+    with suppress(OutdatedIndexError):
+        return store.read(lambda snapshot: None)
+    with store.replacing():
+        with suppress(OutdatedIndexError):  # Another process may have been first.
+            return store.read(lambda snapshot: None)
+        _logger.warning("Upgrading %s to format %d, once.", store.location, FORMAT_VERSION)
+        return _build(store, store.salvage(), progress)
+
+
+def upgrade_folder(store: EmbeddedStore, progress: Progress) -> None:
+    """One that cannot be written to is upgraded in a temporary copy, which serves while open."""
+    if store.is_writable:
+        upgrade(store, progress)
+        return
+    _logger.warning(
+        "%s has an older format and is read-only, so each opening upgrades a temporary copy. "
+        "Open a writable copy once, and use that from then on.",
+        store.location,
+    )
+    with _temporary_store() as copy:
+        _build(copy, store.salvage(), progress)
+        store.stand_in(copy)
+
+
+def recover(store: Store, progress: Progress) -> Changes:
+    """Replace an index that does not open by one of the documents that it holds."""
+    with store.replacing():
+        with suppress(DamagedIndexError, OutdatedIndexError):
+            return Changes(documents=store.read(lambda now: now.describe()["documents"]))
+        return replace(_build(store, store.salvage(), progress), added=0)
+
+
+def _build(store: Store, remains: Remains, progress: Progress) -> Changes:
+    model = _starting_model(remains.meta)
+    if (options := remains.meta.get("settings", {}).get("fit_options")) is not None:
+        from hvsm.learning import fit
+
+        # Fitting a copy first lets one commit bring both the documents and what was learned.
+        with _temporary_store() as copy:
+            indexer.create(copy, remains.documents(), progress, model)
+            try:
+                fit(copy, progress, **options)
+                model = copy.read(lambda snapshot: snapshot.model)
+                return indexer.create(store, remains.documents(), progress, model)
+            except InputError as error:
+                _logger.warning("The index could not be fitted again: %s", error)
+    return indexer.create(store, remains.documents(), progress, model)
+
+
+def _starting_model(meta: Mapping[str, Any]) -> Model:
+    """An empty model with the choices of the old one."""
+    chosen = meta.get("analysis", {})
+    if "language" not in chosen and chosen.get("tagger") == BUILTIN:
+        chosen = {**chosen, "language": "en"}  # Format 1 knew no other.
+    model = Model.start(Analysis(**chosen), meta.get("tf", "smart"))
+    settings = meta.get("settings", {})
+    if settings.get("search_fitted"):  # The judgments that it was learned from are not kept.
+        alpha = {job: own for job, own in settings["alpha"].items() if job == "search"}
+        model = replace(model, settings=Settings(alpha=alpha, search_fitted=True))
+    vectors = meta.get("parts", {}).get(VECTORS)
+    if vectors is None:
+        return model
+    if vectors["source"] == CORPUS:
+        part = start(CORPUS, model.analyzer)
+    elif "dimensions" in vectors:
+        part = vectors, {}
+    else:
+        part = start(os.environ.get("HVSM_VECTORS") or vectors["source"], model.analyzer)
+    assert part
+    return model.with_part(VECTORS, Part(*part))
+
+
+@contextmanager
+def _temporary_store() -> Iterator[EmbeddedStore]:
+    with (
+        TemporaryDirectory(prefix="hvsm-", ignore_cleanup_errors=True) as folder,
+        closing(EmbeddedStore(Path(folder))) as store,
+    ):
+        yield store
