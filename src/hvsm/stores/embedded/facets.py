@@ -5,7 +5,6 @@ from 1. A condition is thus a few ranges of codes. Columns are compressed apart,
 unpacked when it is first filtered by.
 """
 
-import weakref
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -202,11 +201,3 @@ class Facets:
             ]
             column = self._columns[field, kind] = _Column.from_parts(kind, parts, self._size)
         return column
-
-
-def matching(bundle: Bundle, conditions: Sequence[Condition], rows: int) -> Array:
-    known = vars(bundle)
-    if "facets" not in known:
-        known["facets"] = Facets(weakref.proxy(bundle), rows)
-    facets: Facets = known["facets"]
-    return facets.matching(conditions)

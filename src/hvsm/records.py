@@ -1,0 +1,39 @@
+"""Results as JSON: the lines that the commands print, and the service's replies."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from hvsm.query.hits import Hit
+
+if TYPE_CHECKING:
+    from hvsm.classification.classifier import Classification
+    from hvsm.keywords import Keyword
+
+Record = dict[str, Any]
+
+
+def json_bytes(value: Any) -> bytes:
+    """Dataclasses and NumPy values are written as JSON too."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
+    except TypeError:  # orjson refuses a path that is not valid Unicode.
+        return json.dumps(value, default=_plain).encode()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return asdict(value)
+
+
+def ranking_record(query: str, hits: Iterable[Hit], *, with_snippets: bool) -> Record:
+    records = [hit_record(hit, with_document=True, with_snippet=with_snippets) for hit in hits]
+    return {"query": query, "hits": records}
+
+
+def keywords_record(query: str, keywords: "list[Keyword]") -> Record:
+    return {"query": query, "keywords": keywords}
