@@ -1,7 +1,7 @@
 """The front door: one class, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -326,6 +326,22 @@ class Index:
             return server.request(plan.queries(counts), 0, plan.k, plan.selection, plan.offset)
 
         return self.store.read(build)
+
+    def serve(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 8000,
+        *,
+        write: bool = False,
+        key: str | None = None,
+        allow_hosts: Sequence[str] = (),
+        allow_origins: Sequence[str] = (),
+    ) -> None:
+        """Answer over HTTP until interrupted. An address beyond loopback needs a `key`."""
+        from hvsm.service import Access, serve
+
+        access = Access(write=write, key=key, hosts=allow_hosts, origins=allow_origins)
+        serve(lambda: self, access, host, port)
 
     def analyze(self, text: str) -> list[Token]:
         """The words of a text and their dimensions, as this index sees them."""

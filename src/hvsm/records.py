@@ -37,3 +37,26 @@ def ranking_record(query: str, hits: Iterable[Hit], *, with_snippets: bool) -> R
 
 def keywords_record(query: str, keywords: "list[Keyword]") -> Record:
     return {"query": query, "keywords": keywords}
+
+
+def hit_record(hit: Hit, *, with_document: bool, with_snippet: bool = False) -> Record:
+    record: Record = {"id": hit.id, "score": hit.score}
+    if with_document:
+        document = hit.document
+        record["labels"], record["metadata"] = document.labels, document.metadata
+    if with_snippet:
+        record["snippet"] = hit.snippet
+    if hit.explanation:
+        record["explanation"] = hit.explanation
+    return record
+
+
+def classification_record(query: str, result: "Classification") -> Record:
+    return {
+        "query": query,
+        "label": result.label,
+        "labels": result.labels,
+        "scores": result.scores,
+        "confidence": result.confidence,
+        "neighbors": [hit_record(hit, with_document=False) for hit in result.neighbors],
+    }

@@ -16,6 +16,7 @@ from hvsm.cli.keywords import keywords
 from hvsm.cli.managing import drop, export, info
 from hvsm.cli.options import with_groups
 from hvsm.cli.querying import search, similar
+from hvsm.cli.serving import serve
 from hvsm.cli.terminal import Messages, note, progress, say
 from hvsm.cli.writing import delete, index, rebuild
 from hvsm.errors import HvsmError
@@ -28,7 +29,7 @@ app = Typer(
 )
 for command in (
     index, search, similar, classify, keywords, analyze, fit, evaluate,
-    delete, rebuild, info, export, drop,
+    delete, rebuild, info, export, drop, serve,
 ):  # fmt: skip
     app.command()(with_groups(command))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -19,8 +19,9 @@ from hvsm.cli.options import (
 )
 from hvsm.cli.querying import ShowRequest, show_requests
 from hvsm.cli.records import csv_rows, json_line
-from hvsm.cli.results import hit_record, say_hits
+from hvsm.cli.results import say_hits
 from hvsm.cli.terminal import bar, say, table
+from hvsm.records import classification_record
 
 _LABELS_SHOWN = 5
 _NEIGHBORS_SHOWN = 5
@@ -71,7 +72,7 @@ class ClassificationPrinter:
         self._started = True
         if self._format == "jsonl":
             for query, result in pairs:
-                json_line(_classification_record(query, result))
+                json_line(classification_record(query, result))
         elif self._format == "csv":
             csv_rows([*header, *(_summary(*pair) for pair in pairs)])
         elif self._is_brief:
@@ -102,14 +103,3 @@ def _summary(query: str, result: Classification) -> tuple[str, str, float, str, 
     share = result.scores.get(result.label or "", 0.0)
     nearest = result.neighbors[0].id if result.neighbors else ""
     return query, result.label or "", share, ", ".join(result.labels), nearest
-
-
-def _classification_record(query: str, result: Classification) -> dict[str, Any]:
-    return {
-        "query": query,
-        "label": result.label,
-        "labels": result.labels,
-        "scores": result.scores,
-        "confidence": result.confidence,
-        "neighbors": [hit_record(hit, with_document=False) for hit in result.neighbors],
-    }

@@ -17,6 +17,7 @@ from hvsm.cli.options import (
 from hvsm.cli.records import csv_rows, json_line
 from hvsm.cli.terminal import note, say, table
 from hvsm.index import Index
+from hvsm.records import keywords_record
 
 if TYPE_CHECKING:
     from hvsm.keywords import Keyword
@@ -56,7 +57,7 @@ def keywords(
     with target.open() as index:
         for number, (query, found) in enumerate(answers(index)):
             if format == "jsonl":
-                json_line({"query": query, "keywords": found})
+                json_line(keywords_record(query, found))
             elif format == "csv":
                 header = [] if number else [("query", "rank", "text", "score", "absent")]
                 rows = ((query, n, w.text, w.score, w.absent) for n, w in enumerate(found, 1))

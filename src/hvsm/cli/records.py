@@ -1,31 +1,18 @@
 """What programs read: JSON Lines and CSV on stdout."""
 
 import csv
-import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import orjson
-
 from hvsm.cli.terminal import printable, printable_json, progress
+from hvsm.records import json_bytes
 
 
 def json_line(value: Any) -> None:
-    """Dataclasses and NumPy values are written as JSON too."""
     progress.clear()
-    try:
-        line = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=_plain).decode()
-    except TypeError:  # orjson refuses a path that is not valid Unicode.
-        line = json.dumps(value, default=_plain)
+    line = json_bytes(value).decode()
     sys.stdout.write(f"{printable_json(line) if sys.stdout.isatty() else line}\n")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return asdict(value)
 
 
 def csv_rows(rows: Iterable[Sequence[object]]) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import orjson
 
@@ -11,24 +10,13 @@ from hvsm.cli.terminal import aligned, note, printable, say, table
 from hvsm.errors import InputError
 from hvsm.query.explanation import Explanation
 from hvsm.query.hits import Hit
+from hvsm.records import ranking_record
 
 _TERMS_SHOWN = 6
 
 
 def _number(score: float) -> str:
     return f"{score:.4f}" if score == 0 or score >= 0.001 else f"{score:.2e}"
-
-
-def hit_record(hit: Hit, *, with_document: bool, with_snippet: bool = False) -> dict[str, Any]:
-    record: dict[str, Any] = {"id": hit.id, "score": hit.score}
-    if with_document:
-        document = hit.document
-        record["labels"], record["metadata"] = document.labels, document.metadata
-    if with_snippet:
-        record["snippet"] = hit.snippet
-    if hit.explanation:
-        record["explanation"] = hit.explanation
-    return record
 
 
 def _say_explanation(explanation: Explanation, indent: int) -> None:
@@ -71,8 +59,7 @@ class HitPrinter:
 
     def __call__(self, query: str, hits: Sequence[Hit]) -> None:
         if self._format == "jsonl":
-            records = [hit_record(h, with_document=True, with_snippet=self._snippets) for h in hits]
-            json_line({"query": query, "hits": records})
+            json_line(ranking_record(query, hits, with_snippets=self._snippets))
         elif self._format == "csv":
             self._csv(query, hits)
         elif self._format == "trec":
