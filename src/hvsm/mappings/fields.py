@@ -1,43 +1,51 @@
 """The names of a stored document's fields. They are part of the index format."""
 
 import re
-import string
+from collections.abc import Iterable
 from urllib.parse import unquote
 
-import numpy as np
-
-from hvsm.arrays import Array, Keys
-from hvsm.space.norms import Norm
+from xxhash import xxh3_64_hexdigest
 
 ELASTICSEARCH, OPENSEARCH = "elasticsearch", "opensearch"
 
-# In _source.
-TEXT, LABELS, METADATA = "text", "labels", "metadata"
-# Objects with a field for each dimension, job or metadata field.
-TERMS, NORMS, SCALES, FACETS = "terms", "norms", "scales", "fields"
-VECTORS, NEIGHBORS = "vectors", "knn"
-# Doc values, which a hit yields without its _source being decompressed.
-HEAD, COUNTS, TIE = "head", "counts", "tie"
-UNLABELLED = "unlabelled"
-# Postings are multiplied by this job's inverse norm. The scale UNSCALED undoes that, and each other
-# job's scale exchanges it for its own.
-POSTINGS_JOB, UNSCALED = "classify", "unscaled"
-
+# An index that hvsm created has these in _source, and its metadata once more under FACETS.
+TEXT, LABELS, METADATA, FACETS = "text", "labels", "metadata", "fields"
 MAX_METADATA_FIELDS = 500
 
-_DIGITS = np.array([ord(digit) for digit in string.ascii_letters + string.digits + "-_"], np.uint32)
-_SHIFTS = np.arange(58, 0, -6, dtype=np.uint64).clip(6)
+# All that hvsm derives from a document is in this object, under the names below and LABELS.
+DERIVED = "hvsm"
+TERMS = "terms"  # by sparse dimension: each term's coordinate for search
+VECTORS, KNN = "vectors", "knn"  # by dense dimension: the bytes, and the server's own vector type
+SCALES = "scales"  # what turns a sum of terms into an estimate of another job's score
+NORMS = "norms"  # float32 [Norm, sparse dimension], for estimates under another α
+HEAD = "head"  # a Head, which a hit yields without its _source being decompressed
+TIE = "tie"  # Of equal scores, the larger of these comes first.
+DIGEST = "digest"
+REVISION = "revision"  # the first revision of the model whose statistics count the document
+NEW_WORDS = "new_words"  # those that the model's list of words did not have
+COUNTS = "counts"  # only where the tagger is too slow to analyse the text again
+
+# The scale that turns search's coordinates into about the term frequencies.
+FREQUENCY = "frequency"
+
+# A user's `query_string` also searches the derived fields, so none holds a plain word or a small
+# number: labels and new words start with this prefix, and revisions are counted from this number.
+KEYWORD_PREFIX, FIRST_REVISION = "hvsm:", 10**15
+
+_LONGEST_FEATURE = 100
 
 
-def features(keys: Keys) -> Array:
-    """Ten safe characters for each term's stem, so that no user's text becomes a field name."""
-    digits = _DIGITS[(keys[:, None] >> _SHIFTS) & np.uint64(63)]
-    names: Array = digits.view(f"U{len(_SHIFTS)}").ravel()
-    return names
+def path(*names: str) -> str:
+    """The full name of a derived field."""
+    return ".".join((DERIVED, *names))
 
 
-def norm_name(norm: Norm) -> str:
-    return norm.name.lower()
+def features(names: Iterable[str]) -> list[str]:
+    """Terms' names as keys of a sparse field, which must be short and have no dots."""
+    return [
+        name if "." not in name and len(name) <= _LONGEST_FEATURE else _feature(name)
+        for name in names
+    ]
 
 
 def escaped(field: str) -> str:
@@ -47,6 +55,12 @@ def escaped(field: str) -> str:
 
 def unescaped(name: str) -> str:
     return "" if name == "%" else unquote(name)
+
+
+def _feature(name: str) -> str:
+    if len(name) > _LONGEST_FEATURE:
+        name = f"{name[:_LONGEST_FEATURE]}~{xxh3_64_hexdigest(name.encode())}"
+    return name.replace(".", "%2E")
 
 
 def _percent(character: str) -> str:

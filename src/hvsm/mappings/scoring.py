@@ -1,129 +1,133 @@
-"""A weighted query as query DSL, such that `_score` is the measure.
+"""A weighted query as query DSL.
 
-A posting holds the term frequency times the document's inverse norm for classify. So classify is a
-plain sum of clauses, the form that Lucene scores fastest; every other score multiplies that sum by
-a factor stored with the document, or by one that a script works out.
+A posting is a term's coordinate for search, so search is a plain sum of clauses: the form in which
+Lucene can skip documents. For the other jobs that sum is multiplied by a stored factor, or by one
+that a script works out, which gives an estimate of the score.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats
+from hvsm.arrays import Array
 from hvsm.mappings import fields, scripts
 from hvsm.mappings.schema import Json
+from hvsm.space.dense import quantised
 from hvsm.space.scoring import Scoring
 
 # Ties fall as in the embedded store, whatever the shards.
-ORDER = [{"_score": "desc"}, {fields.TIE: "desc"}]
-_LEAST_SCORE = 1e-37
+ORDER = [{"_score": "desc"}, {fields.path(fields.TIE): "desc"}]
+_LEAST_SCORE = 1e-30
 
 Term = tuple[str, str, float, float]  # field, feature, boost, frequency
+Filters = Mapping[str, list[Json]]  # the `filter` and `must_not` of a bool query
 
 
-@dataclass(frozen=True, slots=True)
-class Composer:
-    """Writes the queries of one scoring and one selection, for one engine."""
+@dataclass(slots=True)
+class Rules:
+    """A query's constraints as clauses. A document that matches a bonus clause gains its boost."""
 
-    engine: str
-    dimensions: Sequence[str]
-    scoring: Scoring
-    filters: Mapping[str, list[Any]]
+    filters: Filters
+    bonuses: list[Json] = field(default_factory=list)
+    clause_count: int = 0
 
-    def terms(
-        self, dimensions: Array, features: Array, boosts: Floats, frequencies: Floats
-    ) -> list[Term]:
-        """`boosts` hold every factor that is the query's own."""
-        paths = [f"{fields.TERMS}.{name}" for name in self.dimensions]
-        own_paths = map(paths.__getitem__, dimensions.tolist())
-        columns = (features.tolist(), boosts.tolist(), frequencies.tolist())
-        return list(zip(own_paths, *columns, strict=True))
 
-    def query(self, terms: Sequence[Term], size: float, dense: Mapping[str, Array]) -> Json:
-        """With `dense` vectors, a script reads every selected document.
+def any_of(engine: str, terms: Sequence[Term]) -> Json:
+    """Matches the documents that hold any of the terms."""
+    clauses = linear(engine, terms)
+    return clauses[0] if len(clauses) == 1 else {"bool": {"should": clauses}}
 
-        A distance scores as `scripts.gap_of` describes.
-        """
-        if not terms and not dense:
-            return {"match_none": {}}
-        scoring = self.scoring
-        matching: Json = {"should": self._clauses(terms), **self.filters}
-        if dense:
-            matching["filter"] = self.filters.get("filter") or [{"match_all": {}}]
-        elif "filter" in matching:
+
+def linear(engine: str, terms: Sequence[Term]) -> list[Json]:
+    """Clauses whose scores add up to Σ boost · posting."""
+    if engine == fields.OPENSEARCH:
+        return [
+            {"rank_feature": {"field": f"{path}.{feature}", "linear": {}, "boost": boost}}
+            for path, feature, boost, _ in terms
+        ]
+    vectors: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for path, feature, boost, _ in terms:
+        vector = vectors[path]
+        vector[feature] = vector.get(feature, 0.0) + boost
+    return [
+        {"sparse_vector": {"field": path, "query_vector": vector, "prune": False}}
+        for path, vector in vectors.items()
+    ]
+
+
+def by_words(
+    engine: str, scoring: Scoring, terms: Sequence[Term], size: float, rules: Rules, is_flat: bool
+) -> Json:
+    """The boosts hold every factor that is the query's own. A distance scores as `nearness`.
+
+    `is_flat` says that every document that earns a bonus also holds one of the terms.
+    """
+    if not terms:
+        return {"match_none": {}}
+    clauses = _smaller(engine, terms) if scoring.measure == "cityblock" else linear(engine, terms)
+    if rules.bonuses and not is_flat:
+        matching: Json = {"must": {"bool": {"should": clauses}}, "should": rules.bonuses}
+    else:
+        matching = {"should": clauses + rules.bonuses}
+        if "filter" in rules.filters:
             matching["minimum_should_match"] = 1
-        overlap = {"bool": matching}
-        if dense or not (scoring.is_default or scoring.measure == "dot"):
-            scripted = _scripted(overlap, scripts.MEASURE, self._parameters(size, dense))
-            if dense:
-                scripted["script_score"]["min_score"] = _LEAST_SCORE
-            return scripted
-        if scoring.job == fields.POSTINGS_JOB:
-            return overlap
-        factor = f"{fields.SCALES}.{scoring.job if scoring.is_default else fields.UNSCALED}"
-        return {"function_score": {"query": overlap, "field_value_factor": {"field": factor}}}
+    overlap = {"bool": matching | dict(rules.filters)}
+    if scoring.saturation:
+        return overlap
+    if not scoring.is_default and scoring.measure != "dot":
+        return _scripted(overlap, scripts.MEASURE, _parameters(scoring, size))
+    factor = fields.path(
+        fields.SCALES, scoring.job.name if scoring.is_default else fields.FREQUENCY
+    )
+    return {"function_score": {"query": overlap, "field_value_factor": {"field": factor}}}
 
-    def nearest(self, dense: Mapping[str, Array], count: int) -> list[Json]:
-        """Approximate neighbours in each dense dimension. Only Elasticsearch has a graph."""
-        if self.engine != fields.ELASTICSEARCH:
-            return []
-        shared: Json = {"k": count, "num_candidates": count}
-        if self.filters:
-            shared["filter"] = {"bool": dict(self.filters)}
-        units = {name: vector / np.linalg.norm(vector) for name, vector in dense.items()}
-        return [
-            {"knn": {"field": f"{fields.NEIGHBORS}.{name}", "query_vector": unit, **shared}}
-            for name, unit in units.items()
-        ]
 
-    def _clauses(self, terms: Sequence[Term]) -> list[Json]:
-        if self.scoring.measure == "cityblock":
-            return [
-                _scripted(
-                    self._linear([(path, feature, 1.0, frequency)])[0],
-                    scripts.SMALLER,
-                    {"weight": boost, "frequency": frequency},
-                )
-                for path, feature, boost, frequency in terms
-            ]
-        return self._linear(terms)
+def nearness(gaps: Array, query_size: float) -> Array:
+    """What the script makes of a gap, so that the smallest gap has the largest score."""
+    scores: Array = 1 / (1 + gaps / query_size)
+    return scores
 
-    def _linear(self, terms: Sequence[Term]) -> list[Json]:
-        if self.engine == fields.OPENSEARCH:
-            return [
-                {"rank_feature": {"field": f"{path}.{feature}", "linear": {}, "boost": boost}}
-                for path, feature, boost, _ in terms
-            ]
-        vectors: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        for path, feature, boost, _ in terms:
-            vectors[path][feature] = boost
-        return [
-            {"sparse_vector": {"field": path, "query_vector": vector, "prune": False}}
-            for path, vector in vectors.items()
-        ]
 
-    def _parameters(self, size: float, dense: Mapping[str, Array]) -> Json:
-        scoring = self.scoring
-        norms = f"{fields.NORMS}.{fields.norm_name(scoring.norm)}"
-        shares = zip(self.dimensions, scoring.squared_alpha.tolist(), strict=True)
-        used = {f"{norms}.{name}": share for name, share in shares if share}
-        is_dot = scoring.measure == "dot"
-        return {
-            "norms": list(used),
-            "squared_alpha": list(used.values()),
-            "dense": [
-                {"field": f"{fields.VECTORS}.{name}", "norm": f"{norms}.{name}", "query": vector}
-                for name, vector in ((name, vector.tolist()) for name, vector in dense.items())
-            ],
-            "is_scaled": scoring.measure != "cityblock",
-            "is_distance": scoring.is_distance,
-            "query_size": size,
-            "base": 1.0 if is_dot else (1 - scoring.slope) * scoring.pivot,
-            "slope": 0.0 if is_dot else scoring.slope,
-        }
+def by_vector(
+    engine: str, dimension: str, vector: Array, count: int, filters: Filters, has_knn: bool
+) -> Json:
+    """Puts the `count` documents nearest in a dense dimension first."""
+    small, selected = quantised(vector).tolist(), {"bool": dict(filters)}
+    if not has_knn:
+        parameters = {"field": fields.path(fields.VECTORS, dimension), "query": small}
+        scripted = _scripted(selected, scripts.COSINE, parameters)
+        scripted["script_score"]["min_score"] = _LEAST_SCORE
+        return scripted
+    path, shared = fields.path(fields.KNN, dimension), {"k": count, "filter": selected}
+    if engine == fields.OPENSEARCH:
+        return {"knn": {path: {"vector": small, **shared}}}
+    return {"knn": {"field": path, "query_vector": small, "num_candidates": count, **shared}}
+
+
+def _smaller(engine: str, terms: Sequence[Term]) -> list[Json]:
+    return [
+        _scripted(
+            linear(engine, [(path, feature, 1.0, frequency)])[0],
+            scripts.SMALLER,
+            {"weight": boost, "frequency": frequency},
+        )
+        for path, feature, boost, frequency in terms
+    ]
+
+
+def _parameters(scoring: Scoring, size: float) -> Json:
+    shares = scoring.squared_alpha.copy()
+    if not scoring.is_distance:
+        np.add.at(shares, scoring.source_numbers, scoring.squared_dense_alpha)
+    return {
+        "first_byte": 4 * scoring.norm * len(shares),
+        "shares": shares.tolist(),
+        "is_scaled": scoring.measure != "cityblock",
+        "is_distance": scoring.is_distance,
+        "query_size": size,
+    }
 
 
 def _scripted(query: Json, source: str, parameters: Json) -> Json:

@@ -1,58 +1,95 @@
-"""Analysed documents as the JSON that a server indexes. `table` reads it back."""
+"""The derived fields of analysed documents. `reading` reads them back."""
 
 from base64 import b64encode
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import orjson
+from xxhash import xxh3_64_intdigest
 
-from hvsm.arrays import Array, Floats, bounds_of, row_of_entries
+from hvsm.analysis.settings import BUILTIN
+from hvsm.analysis.words import WordList
+from hvsm.arrays import Array, Floats, Keys, bounds_of, row_of_entries
 from hvsm.document import Document
-from hvsm.facets import Value, facets, label_facets
 from hvsm.mappings import fields
-from hvsm.mappings.filtering import facet_value
-from hvsm.mappings.schema import Json, document_mapping
+from hvsm.mappings.schema import ESTIMATED_JOBS, LONGEST_KEYWORD, Json
 from hvsm.model import Model
-from hvsm.model.model import VECTORS
-from hvsm.space.counts import Counts
+from hvsm.model.comparison import coordinates
+from hvsm.space.counts import Counts, TermMatrix
+from hvsm.space.dense import quantised
 from hvsm.space.norms import Norm
-from hvsm.space.scoring import JOBS
-from hvsm.space.terms import dimension_of
+from hvsm.space.terms import DIMENSION_MASK, dimension_of
 from hvsm.stores.embedded.segment import hash_ids
-from hvsm.stores.server.bulk import Action
+from hvsm.stores.server.revisions import Revision
+
+# A head is the JSON list of these, and then the labels.
+ID, DIGEST, TIE, REVISION, FIRST_LABEL = range(5)
 
 _DROPPED_BITS = 15
-_OTHER_JOBS = [job for job in JOBS if job != fields.POSTINGS_JOB]
-_SCALES = [*_OTHER_JOBS, fields.UNSCALED]
 
 
-def mapping_of(model: Model, engine: str) -> Json:
-    return document_mapping(
-        engine,
-        sparse=model.analysis.dimensions,
-        dense=dense_dimensions(model),
-        weighted={name for job in JOBS for name, share in model.alpha(job).items() if share},
-        width=dense_width(model),
-        scales=_SCALES,
-    )
+def digest_of(document: Document) -> int:
+    """A hash of all that the derived fields follow from. It fits a signed 64-bit number."""
+    content = orjson.dumps((document.id, document.labels)) + document.text.encode()
+    return xxh3_64_intdigest(content) >> 1
 
 
-def dense_dimensions(model: Model) -> tuple[str, ...]:
-    return model.dimensions[len(model.analysis.dimensions) :]
+def keeps_counts(model: Model) -> bool:
+    return model.analysis.tagger != BUILTIN
 
 
-def dense_width(model: Model) -> int:
-    return int(model.parts[VECTORS].meta["width"]) if model.twins else 0
+def features_of(keys: Keys, names: Mapping[int, str]) -> list[str]:
+    return fields.features(map(names.__getitem__, (keys & ~DIMENSION_MASK).tolist()))
 
 
-def ties(ids: list[str]) -> Array:
-    """Of equal scores, the larger of these comes first."""
-    return hash_ids(ids)[:, 1].astype(np.uint32)
+def derived(
+    revision: Revision,
+    documents: Sequence[Document],
+    counts: Counts,
+    dense: Array | None = None,
+    *,
+    knn: bool,
+    is_counted: bool = False,
+) -> list[Json]:
+    """The object DERIVED of each document. `dense` are their quantised vectors, if known.
 
-
-def facets_of(document: Document) -> Iterator[tuple[str, str, Value]]:
-    return chain(facets(document.metadata), label_facets(document.labels))
+    `knn` says that the mapping has that field, and `is_counted` that the revision's statistics
+    and words include these documents; if they do not, the counts must have their `words`.
+    """
+    model, matrix = revision.model, counts.matrix()
+    if dense is None and model.dense_dimensions:
+        dense = quantised(model.embed(counts))
+    postings = coordinates(model, model.scoring("search"), counts)
+    norms, scales = _estimates(model, counts, matrix, postings, dense)
+    ties = hash_ids([document.id for document in documents])[:, 1].astype(np.uint32).tolist()
+    objects: list[Json] = []
+    for row, (document, terms) in enumerate(
+        zip(documents, _terms(model, counts, matrix, postings), strict=True)
+    ):
+        digest = digest_of(document)
+        head = [document.id, digest, ties[row], revision.number, *document.labels]
+        own = {
+            fields.TERMS: terms,
+            fields.SCALES: {name: values[row] for name, values in scales.items()},
+            fields.NORMS: _base64(norms[:, :, row].tobytes()),
+            fields.HEAD: _base64(orjson.dumps(head)),
+            fields.TIE: ties[row],
+            fields.DIGEST: digest,
+            fields.REVISION: fields.FIRST_REVISION + revision.number + (not is_counted),
+            fields.LABELS: _keywords(document.labels),
+        }
+        if keeps_counts(model):
+            own[fields.COUNTS] = _base64(_packed(counts, row))
+        if dense is not None:
+            named = zip(model.dense_dimensions, dense[:, row], strict=True)
+            vectors = {name: vector for name, vector in named if vector.any()}
+            own[fields.VECTORS] = {name: _base64(v.tobytes()) for name, v in vectors.items()}
+            if knn:
+                own[fields.KNN] = {name: vector.tolist() for name, vector in vectors.items()}
+        objects.append(own)
+    if not is_counted:
+        _note_new_words(revision, counts, objects)
+    return objects
 
 
 def rounded(values: Floats) -> Floats:
@@ -66,83 +103,75 @@ def rounded(values: Floats) -> Floats:
     return short
 
 
-def encode(
-    model: Model, engine: str, documents: list[Document], counts: Counts, dense: Array | None
-) -> Iterator[Action]:
-    """`dense` are vectors to keep; without them, the model makes any that it needs."""
-    matrix = counts.matrix()
-    dense = model.embed(matrix) if dense is None else dense
-    norms = model.norms(matrix, dense)
-    inverse = {s.job: s.document_scales(s.sizes(norms[s.norm])) for s in map(model.scoring, JOBS)}
-    # A document that classify cannot find still needs postings for the other jobs.
-    units = np.where(inverse[fields.POSTINGS_JOB] > 0, inverse[fields.POSTINGS_JOB], 1.0)
-    scales = np.array([*(inverse[job] / units for job in _OTHER_JOBS), 1 / units], np.float32)
-    norm_names = list(map(fields.norm_name, Norm))
-    own_ties = ties([document.id for document in documents]).tolist()
-    postings = _postings(model, counts, units)
-    for row, (document, terms) in enumerate(zip(documents, postings, strict=True)):
-        source = {
-            fields.TEXT: document.text,
-            fields.LABELS: document.labels,
-            # As a string it comes back exactly: servers reorder objects and drop empty ones.
-            fields.METADATA: orjson.dumps(document.metadata).decode(),
-            fields.HEAD: _base64(orjson.dumps([document.id, *document.labels])),
-            fields.COUNTS: _base64(_packed(counts, row)),
-            fields.TIE: own_ties[row],
-            fields.TERMS: terms,
-            fields.NORMS: {
-                name: dict(zip(model.dimensions, values, strict=True))
-                for name, values in zip(norm_names, norms[:, :, row], strict=True)
-            },
-            fields.SCALES: dict(zip(_SCALES, scales[:, row], strict=True)),
-            fields.FACETS: _facets(document),
-        }
-        if not document.labels:
-            source[fields.UNLABELLED] = True
-        if dense is not None:
-            named = zip(dense_dimensions(model), dense[:, row], strict=True)
-            vectors = {name: vector for name, vector in named if vector.any()}
-            source[fields.VECTORS] = {
-                name: _base64(vector.astype("<f4").tobytes()) for name, vector in vectors.items()
-            }
-            if engine == fields.ELASTICSEARCH:
-                source[fields.NEIGHBORS] = vectors
-        yield Action.put(document.id, source)
+def unpacked(packed: bytes) -> tuple[Keys, Array]:
+    length = len(packed) // 12
+    return np.frombuffer(packed, "<u8", length), np.frombuffer(packed, "<u4", length, 8 * length)
 
 
-def _postings(model: Model, counts: Counts, units: Floats) -> Iterator[Json]:
-    """Each row's features and their frequencies times its unit, by dimension."""
+def _packed(counts: Counts, row: int) -> bytes:
+    span = slice(counts.bounds[row], counts.bounds[row + 1])
+    return counts.keys[span].astype("<u8").tobytes() + counts.counts[span].astype("<u4").tobytes()
+
+
+def _terms(model: Model, counts: Counts, matrix: TermMatrix, postings: Floats) -> Iterator[Json]:
+    """Each row's features and their postings, by dimension."""
     names = model.analysis.dimensions
-    rows = row_of_entries(counts.bounds)
-    cells = rows * len(names) + dimension_of(counts.keys)
+    cells = row_of_entries(counts.bounds) * len(names) + dimension_of(counts.keys)
     order = np.argsort(cells, kind="stable")
-    values = model.frequency.values(counts.bounds, counts.keys, counts.counts) * units[rows]
-    features = fields.features(counts.keys[order]).tolist()
-    frequencies = rounded(values[order]).tolist()
+    distinct = np.array(features_of(matrix.terms.keys, model.analyzer.names(counts.texts)), object)
+    features, values = distinct[matrix.columns[order]].tolist(), rounded(postings[order]).tolist()
     bounds = bounds_of(np.bincount(cells, minlength=len(counts) * len(names))).tolist()
     for first in range(0, len(bounds) - 1, len(names)):
         own = bounds[first : first + len(names) + 1]
         yield {
-            name: dict(zip(features[start:stop], frequencies[start:stop], strict=True))
+            name: dict(zip(features[start:stop], values[start:stop], strict=True))
             for name, start, stop in zip(names, own, own[1:], strict=False)
             if stop > start
         }
 
 
-def _packed(counts: Counts, row: int) -> bytes:
-    """The bytes in one count, the keys, then the counts."""
-    span = slice(counts.bounds[row], counts.bounds[row + 1])
-    width = np.min_scalar_type(counts.counts[span].max(initial=0)).itemsize
-    keys, values = counts.keys[span].astype("<u8"), counts.counts[span].astype(f"<u{width}")
-    return bytes([width]) + keys.tobytes() + values.tobytes()
+def _estimates(
+    model: Model, counts: Counts, matrix: TermMatrix, postings: Floats, dense: Array | None
+) -> tuple[Array, dict[str, Array]]:
+    """The norms and scales of documents whose postings, times one factor, are their frequencies.
+
+    Both grow alike with the count, so a measure taken on those documents is near the true one.
+    """
+    shape = len(model.analysis.dimensions), len(counts)
+    cells = dimension_of(counts.keys) * len(counts) + row_of_entries(counts.bounds)
+    found = model.weights.terms.find(matrix.terms.keys)
+    rare = postings * model.weights.idf[found][matrix.columns]
+    taught = postings * model.weights.taught[found][matrix.columns]
+    summed = {Norm.IDF: rare**2, Norm.TAUGHT: taught**2, Norm.IDF_L1: rare}
+    norms = np.array(
+        [np.bincount(cells, summed[norm], shape[0] * shape[1]) for norm in Norm], float
+    )
+    norms = norms.reshape(len(Norm), *shape)
+    true, own = model.norms(matrix)[Norm.IDF].sum(axis=0), norms[Norm.IDF].sum(axis=0)
+    factors = np.sqrt(true / np.where(own > 0, own, 1.0))
+    norms *= factors
+    norms[: Norm.IDF_L1] *= factors
+    has_vectors = None if dense is None else dense.any(axis=2)
+    scales = {fields.FREQUENCY: factors.astype(np.float32)}
+    for scoring in map(model.scoring, ESTIMATED_JOBS):
+        sizes = scoring.sizes(norms[scoring.norm], has_vectors)
+        scales[scoring.job.name] = (factors * scoring.scales(sizes)).astype(np.float32)
+    return norms.astype("<f4"), scales
 
 
-def _facets(document: Document) -> Json:
-    kinds: Json = {}
-    for field, kind, value in facets_of(document):
-        values = kinds.setdefault(kind, {}).setdefault(fields.escaped(field), [])
-        values.append(facet_value(kind, value))
-    return kinds
+def _note_new_words(revision: Revision, counts: Counts, objects: list[Json]) -> None:
+    """So that prefixes and typos find a word from the moment that its document is stored."""
+    new = set(WordList.of(counts.words).difference([revision.words]).words())
+    if len(objects) == 1:
+        objects[0][fields.NEW_WORDS] = _keywords(new)
+    elif new:
+        for text, own in zip(counts.texts, objects, strict=True):
+            words = revision.model.analyzer.count([text], with_words=True).words
+            own[fields.NEW_WORDS] = _keywords(new.intersection(words))
+
+
+def _keywords(values: Iterable[str]) -> list[str]:
+    return [(fields.KEYWORD_PREFIX + value)[:LONGEST_KEYWORD] for value in values]
 
 
 def _base64(content: bytes) -> str:

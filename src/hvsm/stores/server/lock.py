@@ -1,4 +1,4 @@
-"""One writer at a time: a document in the companion, which its holder keeps rewriting.
+"""One rewrite at a time: a document in the companion, which its holder keeps rewriting.
 
 A waiter takes over a lock that it has watched stand still, so no two clocks are compared.
 """
@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hvsm.errors import IndexBusyError, StorageError
-from hvsm.mappings.schema import Json
-from hvsm.stores.server.catalog import Catalog, write_alias
+from hvsm.stores.server.companion import Companion, version_of
 
 LOCK_ID = "lock"
 LEASE_SECONDS = 15.0
@@ -22,9 +21,8 @@ _POLL_SECONDS = 0.1
 
 
 class Lock:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog, self._client = catalog, catalog.client
-        self._path = f"/{write_alias(catalog.companion)}/_doc/{LOCK_ID}"
+    def __init__(self, companion: Companion) -> None:
+        self._companion, self._client = companion, companion.client
         self._holder = {"holder": secrets.token_hex(16)}
         self._version = ""
         self._changing = threading.Lock()
@@ -41,8 +39,9 @@ class Lock:
             done.set()
             renewer.join()
             with suppress(StorageError):  # Then the lease runs out.
-                if (found := self._read()) and found["_source"] == self._holder:
-                    self._client.request("DELETE", f"{self._path}?{_version(found)}")
+                if (found := self._companion.get(LOCK_ID)) and found["_source"] == self._holder:
+                    path = f"/{self._companion.alias}/_doc/{LOCK_ID}?{version_of(found)}"
+                    self._client.request("DELETE", path)
 
     def confirm(self) -> None:
         """Raise unless the lock has been ours all along."""
@@ -57,18 +56,18 @@ class Lock:
         started = since = time.monotonic()
         watched = None
         while time.monotonic() - started < PATIENCE_SECONDS or watched is None:
-            found = self._read()
+            found = self._companion.get(LOCK_ID)
             if found is None:
-                self._catalog.ensure_companion()
+                self._companion.ensure()
                 if self._claim("op_type=create"):
                     return
                 watched = watched or ""
-            elif _version(found) != watched:
+            elif version_of(found) != watched:
                 if not watched:
                     location = self._client.address
                     logging.getLogger("hvsm").info("Waiting for another writer of %s.", location)
-                watched, since = _version(found), time.monotonic()
-            elif time.monotonic() - since > LEASE_SECONDS and self._claim(_version(found)):
+                watched, since = version_of(found), time.monotonic()
+            elif time.monotonic() - since > LEASE_SECONDS and self._claim(version_of(found)):
                 return
             time.sleep(_POLL_SECONDS)
         raise IndexBusyError(
@@ -77,24 +76,13 @@ class Lock:
         )
 
     def _claim(self, condition: str) -> bool:
-        path = f"{self._path}?require_alias=true&{condition}"
-        written = self._client.request("PUT", path, self._holder, none_on=[404, 409])
-        # The conflict may be with our own first attempt, whose reply was lost.
-        if not written and not ((written := self._read()) and written["_source"] == self._holder):
-            return False
-        self._version = _version(written)
-        return True
-
-    def _read(self) -> Json | None:
-        found: Json | None = self._client.request("GET", self._path, none_on=[404])
-        return found
+        written = self._companion.put(LOCK_ID, self._holder, condition)
+        if written:
+            self._version = version_of(written)
+        return bool(written)
 
     def _keep(self, done: threading.Event) -> None:
         with suppress(IndexBusyError):
             while not done.wait(LEASE_SECONDS / _RENEWALS_PER_LEASE):
                 with suppress(StorageError):
                     self.confirm()
-
-
-def _version(document: Json) -> str:
-    return f"if_seq_no={document['_seq_no']}&if_primary_term={document['_primary_term']}"

@@ -7,12 +7,20 @@ from typing import Any
 from hvsm.errors import StorageError
 from hvsm.mappings.fields import ELASTICSEARCH
 from hvsm.mappings.schema import Json
-from hvsm.stores.server.client import TRANSIENT, Client, RefusedError, attempts, json_line
+from hvsm.stores.server.client import (
+    TRANSIENT,
+    Client,
+    RefusedError,
+    UnreachableError,
+    attempts,
+    json_line,
+)
 
 PAGE_HITS = 1000
 _REQUEST_BYTES = 4 << 20
 _REQUEST_HITS = 10_000
 _KEEP_ALIVE = "15m"
+_PRIMARY = "_primary"
 
 
 def search(client: Client, path: str, body: Json | None) -> Json:
@@ -28,12 +36,23 @@ def search(client: Client, path: str, body: Json | None) -> Json:
     raise failure
 
 
-def search_each(client: Client, index: str, bodies: Iterable[Json]) -> Iterator[list[Json]]:
+def search_each(
+    client: Client, index: str, bodies: Iterable[Json], *, primaries: bool = False
+) -> Iterator[list[Json]]:
     """The hits of each body, several to a request."""
+    return (reply["hits"]["hits"] for reply in replies(client, index, bodies, primaries=primaries))
+
+
+def replies(
+    client: Client, index: str, bodies: Iterable[Json], *, primaries: bool = False
+) -> Iterator[Json]:
+    """With `primaries`, no replica answers: under OpenSearch's segment replication they lag."""
+    can_lag = primaries and client.engine != ELASTICSEARCH
+    header = json_line({"preference": _PRIMARY} if can_lag else {})
     lines: list[bytes] = []
     size = hits = 0
     for body in bodies:
-        lines.append(b"{}\n" + json_line(body))
+        lines.append(header + json_line(body))
         size, hits = size + len(lines[-1]), hits + body["size"]
         if size >= _REQUEST_BYTES or hits >= _REQUEST_HITS:
             yield from _search_together(client, index, lines)
@@ -42,17 +61,18 @@ def search_each(client: Client, index: str, bodies: Iterable[Json]) -> Iterator[
         yield from _search_together(client, index, lines)
 
 
-def _search_together(client: Client, index: str, lines: list[bytes]) -> list[list[Json]]:
+def _search_together(client: Client, index: str, lines: list[bytes]) -> list[Json]:
     path = f"/{index}/_msearch"
-    found: dict[int, list[Json]] = {}
+    found: dict[int, Json] = {}
     for _ in attempts():
         waiting = [number for number in range(len(lines)) if number not in found]
-        replies = client.request("POST", path, b"".join(lines[n] for n in waiting))["responses"]
-        if len(replies) != len(waiting):
+        parts = client.send_in_parts("POST", path, [lines[number] for number in waiting])
+        answers = [answer for part in parts for answer in part["responses"]]
+        if len(answers) != len(waiting):
             raise StorageError(f"{client.address.server} left searches unanswered; try again.")
-        for number, reply in zip(waiting, replies, strict=True):
+        for number, reply in zip(waiting, answers, strict=True):
             if not (failure := _failure(client, reply)):
-                found[number] = reply["hits"]["hits"]
+                found[number] = reply
             elif failure.status in TRANSIENT:
                 last = failure
             else:
@@ -62,7 +82,9 @@ def _search_together(client: Client, index: str, lines: list[bytes]) -> list[lis
     raise last
 
 
-def pages(client: Client, index: str, body: Json) -> Iterator[list[Json]]:
+def pages(
+    client: Client, index: str, body: Json, *, primaries: bool = False
+) -> Iterator[list[Json]]:
     """Every hit once, as of one point in time. Unlike a scroll's, its requests can be repeated."""
     is_elasticsearch = client.engine == ELASTICSEARCH
     if is_elasticsearch:
@@ -70,15 +92,20 @@ def pages(client: Client, index: str, body: Json) -> Iterator[list[Json]]:
     else:
         endpoint, key, order = "_search/point_in_time", "pit_id", "_doc"
         options = "&allow_partial_pit_creation=false"
+        options += f"&preference={_PRIMARY}" * primaries
     point = client.request("POST", f"/{index}/{endpoint}?keep_alive={_KEEP_ALIVE}{options}")[key]
     body = body | {"sort": [order], "track_total_hits": False}
     # Each shard has its own _doc numbers, so a page starts again at the last number seen.
     seen: set[tuple[str, str, Any]] = set()
+    page = PAGE_HITS
     try:
         while True:
-            size = PAGE_HITS + len(seen)
-            pit = {"id": point, "keep_alive": _KEEP_ALIVE}
-            reply = search(client, "/_search", body | {"pit": pit, "size": size})
+            size = page + len(seen)
+            request = body | {"pit": {"id": point, "keep_alive": _KEEP_ALIVE}, "size": size}
+            reply = _page(client, request) if page > 1 else search(client, "/_search", request)
+            if reply is None:
+                page //= 2
+                continue
             point, hits = reply.get("pit_id", point), reply["hits"]["hits"]
             if fresh := [hit for hit in hits if _identity(hit) not in seen]:
                 yield fresh
@@ -90,6 +117,20 @@ def pages(client: Client, index: str, body: Json) -> Iterator[list[Json]]:
     finally:
         with suppress(StorageError):  # It expires by itself.
             client.request("DELETE", f"/{endpoint}", {key: point if is_elasticsearch else [point]})
+
+
+def _page(client: Client, body: Json) -> Json | None:
+    """None if the page is too large for the server's memory."""
+    try:
+        reply: Json = client.request("POST", "/_search", body, once=True)
+        failure = _failure(client, reply)
+    except RefusedError as error:
+        failure = error
+    except UnreachableError:
+        return search(client, "/_search", body)
+    if failure and "circuit_breaking" in failure.detail:
+        return None
+    return search(client, "/_search", body) if failure else reply
 
 
 def _identity(hit: Json) -> tuple[str, str, Any]:

@@ -1,145 +1,180 @@
-"""One generation and its model. Appends show as they are committed; a new model never does."""
+"""An index under one revision of its model. Documents show as they are written."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Integers
-from hvsm.bundle import damaged
-from hvsm.errors import StorageError
-from hvsm.mappings.schema import Json, metadata_fields
+from hvsm.analysis.words import WordList
+from hvsm.arrays import Integers, Keys
+from hvsm.errors import DamagedIndexError, StorageError
+from hvsm.mappings import fields
+from hvsm.mappings.schema import Json, has_knn
+from hvsm.mappings.scoring import any_of
 from hvsm.model import Queries
+from hvsm.space.scoring import Scoring
+from hvsm.space.terms import dimension_of
 from hvsm.stores.protocol import FORMAT_VERSION, Needs, Ranking, Selection, Table
-from hvsm.stores.server.catalog import Catalog, Generation
-from hvsm.stores.server.clauses import Clauses, ServerRequest, filters_of
-from hvsm.stores.server.client import RefusedError
-from hvsm.stores.server.encoding import dense_width
-from hvsm.stores.server.models import Models
-from hvsm.stores.server.ranking import Ranker, Vectors
-from hvsm.stores.server.refusals import explained, forbids_scripts
-from hvsm.stores.server.searching import pages, search
-from hvsm.stores.server.table import ServerTable, look_up, wanted
+from hvsm.stores.server.bulk import named
+from hvsm.stores.server.candidates import Pool
+from hvsm.stores.server.clauses import Clauses, ServerRequest, term_fields
+from hvsm.stores.server.client import Client, RefusedError
+from hvsm.stores.server.encoding import features_of
+from hvsm.stores.server.layout import Layout
+from hvsm.stores.server.ranking import Ranker
+from hvsm.stores.server.reading import Reader, ServerTable
+from hvsm.stores.server.refusals import explained, has_too_many_clauses
+from hvsm.stores.server.revisions import Revisions
+from hvsm.stores.server.searching import search
 
-# While the selected documents' vectors hold this many numbers, a script reads them all.
-DENSE_SCAN_VALUES = 10_000_000
+_FEWEST_TERMS = 15
+_POOLS = 3
+_BUCKETS = 10_000
+_REVISION = fields.path(fields.REVISION)
 
 
 class ServerSnapshot:
-    def __init__(self, catalog: Catalog, generation: Generation) -> None:
-        self.generation, self._catalog, self._client = generation, catalog, catalog.client
-        self._models = Models(catalog)
-        self.model = self._models.load(generation.name)
-        self.confirmed_at = 0.0  # The generation still existed at this time.
-        self._runs_scripts: bool | None = None
+    def __init__(self, client: Client, layout: Layout, revisions: Revisions) -> None:
+        self.client, self.layout, self.revisions = client, layout, revisions
+        self.revision = revisions.load()
+        self.model, self.reader = self.revision.model, Reader(client, layout, self.revision)
+        self.identity = layout.index, revisions.owner, self.revision.number
+        self._pools: dict[Scoring, Pool] = {}
+
+    def is_current(self) -> bool:
+        return self.revisions.number() == self.revision.number
 
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
-        started = time.monotonic()
-        clauses = Clauses(self.generation, self.model, queries, selection)
-        ranking = Ranker(self._client, clauses, self._vectors(clauses)).rank(k, needs)
-        if len(ranking.rows):
-            self.confirmed_at = started
-        return ranking
+        clauses, pool = self._clauses(queries, selection), partial(self._pool, queries.scoring)
+        while True:
+            try:
+                return Ranker(self.reader, clauses, pool, lambda: self.has_knn).rank(k, needs)
+            except RefusedError as error:
+                if not has_too_many_clauses(error) or clauses.max_terms <= _FEWEST_TERMS:
+                    raise explained(error, selection) from None
+                clauses.max_terms //= 2
 
     def request(
         self, queries: Queries, query: int, k: int, selection: Selection, offset: int = 0
     ) -> ServerRequest:
         """The search behind one query, for curl, Kibana or a query of your own."""
-        clauses = Clauses(self.generation, self.model, queries, selection)
-        reads_vectors = self._vectors(clauses) is Vectors.ALWAYS
-        return clauses.request(query, k, offset, reads_vectors=reads_vectors)
+        is_final = not self.revision.postings_since
+        return self._clauses(queries, selection).request(
+            self.layout.name, query, k, offset, is_final
+        )
 
     def fetch(self, ids: Sequence[str], needs: Needs) -> tuple[Integers, Table]:
-        found = look_up(self._client, self.generation.name, ids, wanted(self.model, needs))
+        found = self.reader.look_up(ids, needs)
         rows = {id_: row for row, id_ in enumerate(found)}
-        return np.array([rows.get(id_, -1) for id_ in ids], np.int64), self._table(found.values())
+        table = ServerTable.of(self.reader, list(found.values()), needs)
+        return np.array([rows.get(id_, -1) for id_ in ids], np.int64), table
 
     def scan(self, selection: Selection, needs: Needs) -> Iterator[tuple[Integers, Table]]:
-        body = wanted(self.model, needs) | {"query": {"bool": filters_of(selection)}}
-        if body.pop("stored_fields", None):
-            body["_source"] = False  # Paging needs each hit's _id.
         try:
-            for hits in pages(self._client, self.generation.name, body):
-                yield np.arange(len(hits)), self._table(hits)
+            yield from self.reader.scan({"bool": self.reader.filters(selection)}, needs)
         except RefusedError as error:
-            if self.is_current():
+            if self.revisions.number() is not None:
                 raise explained(error, selection) from None
             raise StorageError(
-                f"{self._client.address} was rebuilt or dropped while it was being read; run the "
+                f"{self.client.address} was rebuilt or dropped while it was being read; run the "
                 "command again."
             ) from None
 
-    def is_current(self) -> bool:
-        current = self._catalog.find()
-        return current is not None and current.name == self.generation.name
+    def words(self) -> Sequence[WordList]:
+        # A document that was written during the last recount may have been missed by it.
+        recent = {"range": {_REVISION: {"gte": fields.FIRST_REVISION + self.revision.number}}}
+        return [self.revision.words, WordList.of(self._values(fields.NEW_WORDS, recent))]
 
-    def mapping(self) -> Json:
-        name = self.generation.name
-        mapping: Json = self._client.request("GET", f"/{name}/_mapping")[name]["mappings"]
-        return mapping
+    def holders(self, keys: Keys, texts: Sequence[str]) -> Integers:
+        paths = map(term_fields(self.model).__getitem__, dimension_of(keys).tolist())
+        terms = zip(paths, features_of(keys, self.model.analyzer.names(texts)), strict=True)
+        queries = (any_of(self.engine, [(path, feature, 1.0, 1.0)]) for path, feature in terms)
+        return np.array(self.reader.counts_matching(queries), np.int64)
+
+    def labels(self) -> dict[str, int]:
+        return dict(sorted(self._values(fields.LABELS, {"match_all": {}}).items()))
 
     def fields(self) -> set[str]:
-        return metadata_fields(self.mapping())
+        return self.layout.fields()
+
+    def mapping(self) -> Json:
+        return self.layout.mapping()
+
+    @property
+    def engine(self) -> str:
+        assert self.client.engine  # The model has come from it.
+        return self.client.engine
+
+    @cached_property
+    def has_knn(self) -> bool:
+        return has_knn(self.mapping())
 
     def count(self, selection: Selection | None = None) -> int:
-        body = {"query": {"bool": filters_of(selection or Selection())}}
-        return int(search(self._client, f"/{self.generation.name}/_count", body)["count"])
+        query = {"bool": self.reader.filters(selection or Selection())}
+        return self.reader.counts_matching([query])[0]
 
     def churn(self) -> int:
-        return self._models.churn(self.generation.name)
+        return census(self.reader)[1]
 
     def describe(self) -> dict[str, Any]:
-        name = self.generation.name
-        facts = {
-            "documents": self.count(),
-            "churn": self.churn(),
-            "store": self.generation.engine,
-            "format": FORMAT_VERSION,
-            "generation": name,
-        }
-        # The size takes the monitor privilege, and Serverless does not tell it.
-        path = f"/{name},{self._catalog.companion}/_stats/store"
-        if statistics := self._client.request("GET", path, none_on=[403, 410]):
-            facts["bytes"] = statistics["_all"]["primaries"]["store"]["size_in_bytes"]
-        return facts
+        documents, churn, _ = census(self.reader)
+        facts = {"documents": documents, "churn": churn, "store": self.engine}
+        return facts | {"format": FORMAT_VERSION}
 
     def check(self) -> None:
-        """The model's checksums, and that every document can be read. Lucene checks its files."""
-        self._models.verify(self.generation.name)
-        try:
-            for rows, table in self.scan(Selection(), Needs.DOCUMENTS | Needs.COUNTS):
-                table.counts(rows)
-                for row in rows.tolist():
-                    table.document(row)
-        except (KeyError, IndexError, TypeError, ValueError):
-            raise damaged(
-                self.generation.name, "holds a document that hvsm did not write"
-            ) from None
+        """The model's checksums, and that every document can be found. Lucene checks its files."""
+        self.revisions.verify()
+        changed = [
+            id_
+            for rows, table in self.reader.scan({"match_all": {}}, Needs.DOCUMENTS | Needs.COUNTS)
+            for id_, head in zip(table.ids(rows), table.heads(rows), strict=True)
+            if head is None
+        ]
+        if changed:
+            raise DamagedIndexError(
+                f"Another program has written {named(changed)} in {self.client.address}, so "
+                "searches miss them. Mend that with hvsm rebuild."
+            )
 
-    def _vectors(self, clauses: Clauses) -> Vectors:
-        if not clauses.dense_dimensions or not self._has_scripts():
-            return Vectors.NEVER
-        try:
-            vectors = self.count(clauses.selection) * len(clauses.dense_dimensions)
-        except RefusedError as error:
-            raise explained(error, clauses.selection) from None
-        is_small = vectors * dense_width(self.model) <= DENSE_SCAN_VALUES
-        return Vectors.ALWAYS if is_small else Vectors.IF_SHORT
+    def _clauses(self, queries: Queries, selection: Selection) -> Clauses:
+        return Clauses(self.engine, self.model, queries, self.reader.filters(selection))
 
-    def _has_scripts(self) -> bool:
-        if self._runs_scripts is None:
-            probe = {
-                "script_score": {"query": {"ids": {"values": ["-"]}}, "script": {"source": "1"}}
-            }
-            try:
-                search(self._client, f"/{self.generation.name}/_count", {"query": probe})
-                self._runs_scripts = True
-            except RefusedError as error:
-                if not forbids_scripts(error):
-                    raise
-                self._runs_scripts = False
-        return self._runs_scripts
+    def _pool(self, scoring: Scoring) -> Pool:
+        pool = self._pools.get(scoring)
+        if pool is None or pool.is_full:
+            pool = Pool(self.model, scoring)
+            others = [pair for pair in self._pools.items() if pair[0] is not scoring]
+            self._pools = dict([*others[1 - _POOLS :], (scoring, pool)])
+        return pool
 
-    def _table(self, hits: Iterable[Json]) -> ServerTable:
-        return ServerTable(self._client, self.generation.name, self.model, list(hits))
+    def _values(self, field: str, query: Json) -> dict[str, int]:
+        """How many of the matching documents have each value of a derived keyword field."""
+        sources = [{"value": {"terms": {"field": fields.path(field)}}}]
+        composite: Json = {"size": _BUCKETS, "sources": sources}
+        body = {"query": query, "size": 0, "aggs": {"values": {"composite": composite}}}
+        values: dict[str, int] = {}
+        while True:
+            reply = search(self.client, f"/{self.layout.index}/_search", body)
+            found = reply["aggregations"]["values"]
+            for bucket in found["buckets"]:
+                value = bucket["key"]["value"].removeprefix(fields.KEYWORD_PREFIX)
+                values[value] = bucket["doc_count"]
+            if len(found["buckets"]) < _BUCKETS:
+                return values
+            composite["after"] = found["after_key"]
+
+
+def census(reader: Reader, others: Iterable[Json] = ()) -> tuple[int, int, list[int]]:
+    """The documents, the churn, and how many match each other query; in one request.
+
+    The churn is the documents written since the last recount or, if more, those that have gone.
+    The index itself shows both, so writers need no counter to agree on.
+    """
+    revision = reader.revision
+    uncounted = {"range": {_REVISION: {"gt": fields.FIRST_REVISION + revision.number}}}
+    queries = chain([{"match_all": {}}, uncounted], others)
+    documents, written, *counts = reader.counts_matching(queries)
+    gone = max(revision.model.summary.documents - (documents - written), 0)
+    return documents, max(written, gone), counts

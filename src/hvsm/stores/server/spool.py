@@ -14,9 +14,11 @@ from hvsm.errors import StorageError
 from hvsm.space.counts import Counts
 from hvsm.stores.protocol import Batch
 
+_IN_MEMORY = 1 << 20  # bytes
+
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class Spooled:
     """The `rows` of one spooled batch that count."""
 
     bundle: Bundle
@@ -24,6 +26,7 @@ class Page:
 
     @property
     def counts(self) -> Counts:
+        """Without their texts and words."""
         bundle = self.bundle
         return Counts(bundle["bounds"], bundle["keys"], bundle["counts"]).take(self.rows)
 
@@ -41,6 +44,11 @@ class Page:
         return [Document.from_bytes(records[slice(*spans[row])].tobytes()) for row in self.rows]
 
     @property
+    def words(self) -> list[str]:
+        words: list[str] = self.bundle.meta["words"]
+        return words
+
+    @property
     def dense(self) -> Array | None:
         return self.bundle["dense"].take(self.rows, axis=1) if "dense" in self.bundle else None
 
@@ -49,17 +57,18 @@ class Spool:
     """Its file has no name, so it goes with the process however that ends."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115  `close` closes it.
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115  `close` closes it.
         self._places: list[tuple[int, int]] = []
-        self.rows: list[Integers] = []  # of each page; narrow them to leave documents out
+        self.rows: list[Integers] = []  # of each batch; narrow them to leave documents out
 
     def close(self) -> None:
         self._file.close()
 
-    def append(self, batch: Batch, dense: Array | None = None) -> None:
+    def append(self, batch: Batch) -> None:
         meta = {
             "ids": [document.id for document in batch.documents],
             "labels": [document.labels for document in batch.documents],
+            "words": list(batch.counts.words),
         }
         arrays: dict[str, Array] = {
             "records": np.frombuffer(b"".join(batch.records), np.uint8),
@@ -68,7 +77,9 @@ class Spool:
             "keys": batch.counts.keys,
             "counts": batch.counts.counts,
         }
-        content = bundle_bytes(meta, arrays if dense is None else arrays | {"dense": dense})
+        if batch.dense is not None:
+            arrays["dense"] = batch.dense
+        content = bundle_bytes(meta, arrays)
         try:
             self._places.append((self._file.seek(0, 2), len(content)))
             self._file.write(content)
@@ -80,10 +91,10 @@ class Spool:
             ) from None
         self.rows.append(np.arange(len(batch.documents)))
 
-    def __iter__(self) -> Iterator[Page]:
+    def __iter__(self) -> Iterator[Spooled]:
         for (start, size), rows in zip(self._places, self.rows, strict=True):
             if len(rows):
                 content = bytearray(size)
                 self._file.seek(start)
                 self._file.readinto(content)
-                yield Page(Bundle(content, "a temporary file"), rows)
+                yield Spooled(Bundle(content, "a temporary file"), rows)

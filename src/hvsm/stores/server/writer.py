@@ -1,50 +1,43 @@
-"""Spools a write, then either appends it to the current generation or fills a new one."""
+"""What the two kinds of write share: it is spooled first, so that bad input changes nothing."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
+from hvsm.analysis.words import WordList
 from hvsm.arrays import Array
 from hvsm.document import Document
-from hvsm.errors import StorageError
-from hvsm.mappings.fields import MAX_METADATA_FIELDS
+from hvsm.facets import facets
+from hvsm.mappings import fields
 from hvsm.model import Model
 from hvsm.space.counts import Block
+from hvsm.space.dense import quantised
 from hvsm.stores.embedded.segment import hash_ids
-from hvsm.stores.protocol import Batch, Needs, Redo, Selection, Tally
+from hvsm.stores.protocol import Answer, Batch, Needs, Tally
 from hvsm.stores.server import bulk
-from hvsm.stores.server.catalog import Catalog, Generation, write_alias
-from hvsm.stores.server.encoding import encode, facets_of, mapping_of
-from hvsm.stores.server.lock import Lock
-from hvsm.stores.server.models import Models
+from hvsm.stores.server.encoding import derived
+from hvsm.stores.server.following import Follower
+from hvsm.stores.server.layout import OwnLayout
+from hvsm.stores.server.reading import Reader, id_queries
+from hvsm.stores.server.revisions import Revision
 from hvsm.stores.server.searching import search
-from hvsm.stores.server.snapshot import ServerSnapshot
-from hvsm.stores.server.spool import Page, Spool
-
-# Fewer documents make one segment anyway; more would make a segment too large to merge again.
-_WORTH_MERGING = range(1000, 500_000)
+from hvsm.stores.server.snapshot import ServerSnapshot, census
+from hvsm.stores.server.spool import Spool, Spooled
 
 
-class ServerWriter:
-    recount_limit: int | None = 100_000
+class SpoolingWriter:
+    """`before` is the index as the write finds it, and None for one that starts from `model`."""
 
-    def __init__(
-        self, catalog: Catalog, lock: Lock, model: Model, before: ServerSnapshot | None
-    ) -> None:
-        self.model, self._before, self._lock = model, before, lock
-        self._catalog, self._client, self._models = catalog, catalog.client, Models(catalog)
-        if before:
-            self._refresh(before.generation)  # A killed append may have left documents unseen.
-        self.churn = before.churn() if before else 0
-        self._old_count = before.count() if before else 0
-        self._fields = before.fields() if before else set()
+    def __init__(self, follower: Follower, before: ServerSnapshot | None, model: Model) -> None:
+        self._follower, self._before, self.model = follower, before, model
+        self.churn = self._documents = 0
         self._new, self._kept = Spool(), Spool()
         self._has_kept = False
+        self._fields: set[str] | None = None
         self._hashes: list[Array] = []
         self._deleted: list[str] = []
-        self._documents = 0
 
     def close(self) -> None:
         self._new.close()
@@ -52,17 +45,19 @@ class ServerWriter:
 
     def put(self, batch: Batch) -> None:
         for document in batch.documents:
-            self._fields.update(field for field, _, _ in facets_of(document))
-            if len(self._fields) > MAX_METADATA_FIELDS:
-                raise document.error(
-                    f"an index on a server takes {MAX_METADATA_FIELDS} metadata fields, and this "
-                    "document brings more; keep data in values rather than in field names"
-                )
+            if document.metadata:
+                self._check_fields(document)
         self._new.append(batch)
         self._hashes.append(_hashed([document.id for document in batch.documents]))
 
     def delete(self, ids: Sequence[str]) -> list[str]:
-        found = self._existing(ids)
+        def existing(reader: Reader) -> list[str]:
+            # A write that was cut short may have left documents unseen.
+            search(reader.client, f"/{reader.layout.index}/_refresh", None)
+            found = reader.look_up(ids, Needs.IDS)
+            return [id_ for id_ in ids if id_ in found]
+
+        found = self._read(existing) if self._before and ids else []
         self._deleted += found
         return found
 
@@ -74,93 +69,73 @@ class ServerWriter:
         for number, own in enumerate(self._hashes):
             self._new.rows[number] = np.flatnonzero(is_first[start : start + len(own)])
             start += len(own)
-        replaced = sum(len(self._existing(p.ids)) for p in self._new) if self._old_count else 0
-        self._documents = self._old_count + int(is_first.sum()) - replaced - len(self._deleted)
-        return Tally(self._documents, replaced)
+        old, replaced = 0, [0]
+        if self._before:
+            old, self.churn, replaced = self._read(
+                lambda reader: census(reader, (q for s in self._new for q in id_queries(s.ids)))
+            )
+        self._documents = old + int(is_first.sum()) - sum(replaced) - len(self._deleted)
+        return Tally(self._documents, sum(replaced))
 
     def blocks(self) -> Iterator[Block]:
-        return (Block(page.counts.matrix(), page.labels) for page in self._everything())
+        return (Block(own.counts.matrix(), own.labels) for own in self._everything())
 
     def documents(self) -> Iterator[Document]:
-        return (document for page in self._everything() for document in page.documents)
+        return (document for own in self._everything() for document in own.documents)
 
-    def commit(self, model: Model, *, churn: int, redo: Redo) -> None:
-        last = self._before.generation if self._before else None
-        if last and redo is Redo.NOTHING and not self._catalog.changes_layout(last):
-            self._append(last, churn)
-        else:
-            self._replace(model, churn, keeps_dense=redo is not Redo.EVERYTHING)
-        # Had another writer taken over meanwhile, it might have missed this write.
-        self._lock.confirm()
+    def _words(self) -> WordList:
+        return WordList.of(word for own in self._everything() for word in own.words)
 
-    def _append(self, generation: Generation, churn: int) -> None:
-        self._lock.confirm()
-        # The churn goes first, so that an append that is cut short still counts.
-        self._models.save_churn(generation.name, churn)
-        puts = (
-            encode(self.model, generation.engine, page.documents, page.counts, None)
-            for page in self._new
-        )
-        self._write(
-            generation, chain(map(bulk.Action.delete, self._deleted), chain.from_iterable(puts))
-        )
-
-    def _replace(self, model: Model, churn: int, *, keeps_dense: bool) -> None:
-        last, pages = self._before.generation if self._before else None, self._everything()
-        self._lock.confirm()
-        new = self._catalog.create_generation(partial(mapping_of, model), last)
-        puts = (
-            encode(model, new.engine, p.documents, p.counts, p.dense if keeps_dense else None)
-            for p in pages
-        )
-        self._write(new, chain.from_iterable(puts))
-        self._merge(new)
-        self._models.save(new.name, model)
-        self._models.save_churn(new.name, churn)
-        stored = search(self._client, f"/{new.name}/_count", None)["count"]
-        if stored != self._documents:
-            raise StorageError(
-                f"The new copy of {self._client.address} has {stored:,} documents, not "
-                f"{self._documents:,}, so the old one stays. Stop any other program that writes "
-                "there, and run the command again."
-            )
-        self._lock.confirm()
-        self._catalog.promote(new, last)
-
-    def _write(self, generation: Generation, actions: Iterator[bulk.Action]) -> None:
-        bulk.send(self._client, write_alias(generation.name), actions)
-        self._refresh(generation)
-
-    def _merge(self, generation: Generation) -> None:
-        """A query looks each term up in every segment. Serverless merges by itself alone."""
-        if self._documents in _WORTH_MERGING:
-            # After a flush, the merge can drop the copies of _source that were kept for recovery.
-            for step in ("_flush", "_forcemerge?max_num_segments=1"):
-                self._client.request("POST", f"/{generation.name}/{step}", none_on=[403, 410])
-            self._refresh(generation)
-
-    def _refresh(self, generation: Generation) -> None:
-        search(self._client, f"/{generation.name}/_refresh", None)
-
-    def _existing(self, ids: Sequence[str]) -> list[str]:
-        if not self._before:
-            return []
-        rows, _ = self._before.fetch(ids, Needs.IDS)
-        return [id_ for id_, row in zip(ids, rows.tolist(), strict=True) if row >= 0]
-
-    def _everything(self) -> Iterator[Page]:
+    def _everything(self) -> Iterator[Spooled]:
         """The documents after this write. Those that stay are downloaded once."""
-        if self._before and self._old_count and not self._has_kept:
-            outdated = np.sort(np.concatenate([_hashed(self._deleted), *self._hashes]))
-            for rows, table in self._before.scan(Selection(), Needs.DOCUMENTS | Needs.COUNTS):
-                hashes = _hashed(table.ids(rows))
-                stays = outdated.searchsorted(hashes) == outdated.searchsorted(hashes, "right")
-                documents = [table.document(row) for row in rows[stays].tolist()]
-                records = [document.to_bytes() for document in documents]
-                batch = Batch(documents, records, table.counts(rows[stays]))
-                self._kept.append(batch, table.dense(rows[stays]))
+        if self._before and not self._has_kept:
+            self._download(replace(self._before.reader, primaries=True))
             self._has_kept = True
         return chain(self._kept, self._new)
+
+    def _download(self, reader: Reader) -> None:
+        model = reader.revision.model
+        outdated = np.sort(np.concatenate([_hashed(self._deleted), *self._hashes]))
+        for rows, table in reader.scan({"match_all": {}}, Needs.DOCUMENTS | Needs.COUNTS):
+            hashes = _hashed(table.ids(rows))
+            rows = rows[outdated.searchsorted(hashes) == outdated.searchsorted(hashes, "right")]
+            documents = [table.document(row) for row in rows.tolist()]
+            counts = model.analyzer.count([own.text for own in documents], with_words=True)
+            dense = table.dense(rows) if model.encodes_texts else None
+            records = [document.to_bytes() for document in documents]
+            self._kept.append(
+                Batch(documents, records, counts, None if dense is None else quantised(dense))
+            )
+
+    def _read(self, job: Callable[[Reader], Answer]) -> Answer:
+        return self._follower.read(
+            lambda now: job(replace(now.reader, primaries=True)), self._before
+        )
+
+    def _check_fields(self, document: Document) -> None:
+        if self._fields is None:
+            self._fields = (
+                self._read(lambda reader: reader.layout.fields()) if self._before else set()
+            )
+        self._fields.update(field for field, _, _ in facets(document.metadata))
+        if len(self._fields) > fields.MAX_METADATA_FIELDS:
+            raise document.error(
+                f"an index on a server takes {fields.MAX_METADATA_FIELDS} metadata fields, and this "
+                "document brings more; keep data in values rather than in field names"
+            )
+
+
+def puts(
+    revision: Revision, batches: Iterable[Spooled], *, knn: bool, is_counted: bool
+) -> Iterator[bulk.Action]:
+    for batch in batches:
+        documents = batch.documents
+        counts = replace(batch.counts, texts=[own.text for own in documents], words=batch.words)
+        objects = derived(revision, documents, counts, batch.dense, knn=knn, is_counted=is_counted)
+        for document, own in zip(documents, objects, strict=True):
+            yield bulk.Action.put(
+                document.id, OwnLayout.source_of(document) | {fields.DERIVED: own}
+            )
 
 
 def _hashed(ids: Sequence[str]) -> Array:
