@@ -1,5 +1,7 @@
 """Every failure that a user can mend. Each message names the value, the place and the remedy."""
 
+from collections.abc import Sequence
+
 
 class HvsmError(Exception):
     """The base of all hvsm errors."""
@@ -39,3 +41,11 @@ class OutdatedIndexError(HvsmError):
 
 class StorageError(HvsmError):
     """The disk or the server refused or failed an operation."""
+
+
+class IncompleteWriteError(StorageError):
+    """A write to a server was cut short. `ids` are those that it may not have stored or deleted."""
+
+    def __init__(self, message: str, ids: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.ids = list(ids)

@@ -62,7 +62,6 @@ def filter_clauses(
     conditions: Sequence[Condition],
     raw: Mapping[str, Any] | None,
     *,
-    labelled_only: bool = False,
     clause_of: Callable[[Condition], Json] = facet_clause,
 ) -> dict[str, list[Any]]:
     """The `filter` and `must_not` of a bool query; empty ones are left out."""
@@ -71,9 +70,6 @@ def filter_clauses(
         clauses["must_not" if condition.is_negated else "filter"].append(clause_of(condition))
     if raw is not None:
         clauses["filter"].append(dict(raw))
-    if labelled_only:
-        # Where every document has a label, this costs nothing.
-        clauses["must_not"].append({"term": {fields.UNLABELLED: True}})
     return dict(clauses)
 
 

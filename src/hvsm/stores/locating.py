@@ -19,8 +19,10 @@ def open_store(
 ) -> Store:
     if connection.is_server(location):
         from hvsm.stores.server import ServerStore
+        from hvsm.stores.server.client import Client
 
-        return ServerStore(os.fspath(location), connection, shards=shards, replicas=replicas)
+        client = Client.to(os.fspath(location), connection)
+        return ServerStore(client, shards=shards, replicas=replicas)
     if not os.fspath(location) or re.search(r"^\w{2,}:/|:\d+/|:.*@", os.fspath(location)):
         raise InputError("The index must be a folder, or a URL such as http://localhost:9200/NAME.")
     if shards is not None or replicas is not None:
