@@ -20,6 +20,30 @@ def test_usual_names_in_any_case_and_the_rest_is_metadata():
     ]
 
 
+def test_every_usual_text_column_is_searched_and_named(caplog):
+    row = {
+        "abstract": "b",
+        "description": "c",
+        "summary": "a",
+        "review": {"stars": 4},
+        "query": "q",
+    }
+    with caplog.at_level("INFO", "hvsm"):
+        first, _ = convert(row | {"id": 1, "tag": "x"}, row | {"id": 2, "tag": "y", "year": 1})
+    assert (first.text, first.metadata) == ("a\n\nb\n\nc", {"query": "q", "review": {"stars": 4}})
+    (message,) = caplog.messages
+    assert "id is 'id', the text is 'summary' + 'abstract' + 'description'" in message
+    assert "labels are 'tag'" in message
+
+
+@pytest.mark.parametrize(
+    "header", ["query,label,share,labels,nearest", "query,rank,id,score,labels,metadata,snippet"]
+)
+def test_results_are_not_taken_for_documents(write, header):
+    with pytest.raises(InputError, match="hvsm's own results.*--keep-columns"):
+        list(read_documents(write("a.csv", f"{header}\n{header}\n")))
+
+
 def test_chosen_columns_win_and_are_joined_in_the_order_given():
     row = {"id": "x", "sku": "A1", "text": "unused", "a": "one", "b": "two", "subject": "s"}
     assert convert(row, id_column="SKU", text_columns=["b", "a"], label_column="subject") == [
@@ -49,6 +73,17 @@ def test_a_row_without_id_gets_the_content_hash():
         ("oil, gas", ("oil, gas",)),
         ('["oil, gas", "grain"]', ("oil, gas", "grain")),
         ("['oil', 'grain']", ("oil", "grain")),
+        ("['oil' 'grain'\n 'rye']", ("oil", "grain", "rye")),
+        ("[np.str_('oil'), np.str_(\"o'b\")]", ("oil", "o'b")),
+        ("('oil',)", ("oil",)),
+        ("{'oil', 'grain'}", ("oil", "grain")),
+        ('[ "\\ud83c\\udf3e", "a\\/b" ]', ("🌾", "a/b")),
+        ("[3, 1.10]", ("3", "1.10")),
+        ("[3 14]", ("3", "14")),
+        ("[oil, grain]", ("oil", "grain")),
+        ("(other, misc)", ("(other, misc)",)),
+        (" oil ", ("oil",)),
+        ([" oil", "grain\t", " "], ("oil", "grain")),
         ("[draft]", ("[draft]",)),
         ('["unclosed', ('["unclosed',)),
         ("[]", ()),

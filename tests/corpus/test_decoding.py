@@ -71,6 +71,17 @@ def test_valid_utf8_is_never_misread(tmp_path_factory, text):
     assert [query.text for query in read_queries(path)] == [f"ab{text}c"]
 
 
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_one_bad_byte_in_utf8_spoils_only_its_row(write, position):
+    rows = ['{"text": "Málaga"}'.encode()] * 2
+    rows.insert(position, b'{"text": "it\x92s"}')
+    skipped = []
+    path = write("a.jsonl", b"\n".join(rows))
+    documents = read_documents(path, skip_bad_rows=True, on_skip=skipped.append)
+    assert [document.text for document in documents] == ["Málaga"] * 2
+    assert [one.name for one in skipped] == [f"{path}, line {position + 1}"]
+
+
 def test_a_stated_encoding_is_used(write, caplog):
     assert text_of(write("a.txt", "Łódź".encode("cp852")), encoding="cp852") == "Łódź"
     assert not caplog.messages

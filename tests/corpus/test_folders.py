@@ -30,6 +30,21 @@ def test_rows_of_data_files_take_the_folders_label_unless_they_have_their_own(wr
     assert [(doc.id, doc.labels) for doc in documents] == [("1", ("grain",)), ("2", ("crude",))]
 
 
+@pytest.mark.parametrize(
+    ("patterns", "ids"),
+    [
+        ({"include": ["*.md"]}, ["A.MD", "drafts/b.md", "guide/drafts/c.md"]),
+        ({"include": "guide/"}, ["guide/d.txt", "guide/drafts/c.md"]),
+        ({"exclude": ["drafts", "*.png"]}, ["A.MD", "guide/d.txt"]),
+        ({"include": ["**/*.md"], "exclude": ["drafts/*"]}, ["A.MD", "guide/drafts/c.md"]),
+    ],
+)
+def test_patterns_choose_files_without_a_word(write, tmp_path, patterns, ids):
+    for name in ("A.MD", "drafts/b.md", "guide/drafts/c.md", "guide/d.txt", "e.png"):
+        write(name, "wheat")
+    assert [d.id for d in read_documents(tmp_path, on_skip=pytest.fail, **patterns)] == ids
+
+
 def test_a_broken_row_in_a_folder_is_an_error(write, tmp_path):
     write("a.csv", "id,text\n1,a,b\n")
     with pytest.raises(InputError, match=r"a\.csv, line 2"):

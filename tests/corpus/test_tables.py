@@ -83,6 +83,36 @@ def test_tsv_written_without_quoting(write):
     assert [document.text for document in read_documents(path)] == texts
 
 
+@pytest.mark.parametrize("separator", ["\t", "|"])
+def test_bare_quotes_that_pair_up_swallow_nothing(write, separator):
+    rows = [["1", '"Open', "a"], ["2", "plain", "b"], ["3", 'a disk of 5"', "c"], ["4", '"x', 'y"']]
+    lines = (separator.join(row) + "\n" for row in [["id", "text", "label"], *rows])
+    documents = read_documents(write("a.tsv", "".join(lines)))
+    assert [[d.id, d.text, *d.labels] for d in documents] == rows
+
+
+def test_a_quoted_cell_in_tsv_may_still_span_lines(write):
+    path = write("a.tsv", 'id\ttext\tlabel\n1\t"a\n""b""\tc"\tx\n')
+    assert [document.text for document in read_documents(path)] == ['a\n"b"\tc']
+
+
+def test_an_issue_tracker_repeats_columns_for_a_list(write):
+    content = (
+        "Summary,Issue key,Issue id,Labels,Labels,Description,Comment,Comment,Watcher,Watcher\n"
+        "Pump leaks,OPS-1,101,water,urgent,At night.,Seal worn,Replaced,ann,\n"
+        "Door sticks,OPS-2,102,,,,,,,\n"
+    )
+    assert list(read_documents(write("a.csv", content))) == [
+        Document(
+            id="OPS-1",
+            text="Pump leaks\n\nAt night.\n\nSeal worn\n\nReplaced",
+            labels=["water", "urgent"],
+            metadata={"Issue id": "101", "Watcher": ["ann"]},
+        ),
+        Document(id="OPS-2", text="Door sticks", metadata={"Issue id": "102"}),
+    ]
+
+
 @pytest.mark.parametrize(
     ("row", "problem"),
     [

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, is_dataclass
 from enum import StrEnum
 from functools import wraps
 from itertools import islice
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import orjson
 from typer import Argument, Option
@@ -20,7 +20,10 @@ from hvsm.errors import InputError
 from hvsm.index import Index, QueryOptions
 from hvsm.stores import Connection
 
-_SERVER, _FILES = "Server", "Reading files"
+if TYPE_CHECKING:
+    from hvsm.corpus import Skipped, SourceRow
+
+_SERVER, FILES_PANEL = "Server", "Reading files"
 _QUERIES_AT_ONCE = 8192
 _TEXTS = frozenset({"text", "id", "ids", "label", "where"})  # Parameters that are no paths.
 
@@ -77,7 +80,7 @@ def _server_option(variable: str, help: str, metavar: str) -> Any:
 
 
 def _file_option(name: str, help: str, metavar: str = "NAME") -> Any:
-    return Option(name, help=help, metavar=metavar, rich_help_panel=_FILES)
+    return Option(name, help=help, metavar=metavar, rich_help_panel=FILES_PANEL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,14 +109,14 @@ class Target:
 
     @property
     def connection(self) -> Connection:
-        return Connection(**self._credentials)
+        return Connection(**self.credentials)
 
     @property
-    def _credentials(self) -> dict[str, Any]:
+    def credentials(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "index"}
 
     def open(self) -> Index:
-        return Index.open(self.index, progress=progress, **self._credentials)
+        return Index.open(self.index, progress=progress, **self.credentials)
 
 
 @dataclass(frozen=True)
@@ -138,7 +141,7 @@ class Reading:
     ] = None
     skip_bad_rows: Annotated[
         bool,
-        Option("--skip-bad-rows", help="Name broken rows and go on.", rich_help_panel=_FILES),
+        Option("--skip-bad-rows", help="Name broken rows and go on.", rich_help_panel=FILES_PANEL),
     ] = False
 
     @property
@@ -155,14 +158,15 @@ class Reading:
         """For `read_documents` and `read_queries`."""
         return asdict(self) | self.columns
 
+    def rows(self, source: str) -> "Iterator[SourceRow]":
+        from hvsm.corpus import read_rows
+
+        return read_rows(source, **self.keywords, on_skip=_warn_of)
+
     def queries(self, source: str) -> Iterator[Document]:
         from hvsm.corpus import read_queries
 
-        return read_queries(
-            source,
-            **self.keywords,
-            on_skip=lambda skipped: warn(f"Passed over {skipped.name}: {skipped.reason}"),
-        )
+        return read_queries(source, **self.keywords, on_skip=_warn_of)
 
     def batches(self, text: str | None, source: str | None) -> Iterator[list[Document]]:
         """The query TEXT, whose id is 1, or those of --queries in parts that fit in memory."""
@@ -175,6 +179,10 @@ class Reading:
             yield batch
         if is_empty:
             warn(f"{'stdin' if source == '-' else source} holds no queries.")
+
+
+def _warn_of(skipped: "Skipped") -> None:
+    warn(f"Passed over {skipped}")
 
 
 @dataclass(frozen=True)

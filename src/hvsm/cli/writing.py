@@ -1,27 +1,54 @@
 """index, delete and rebuild."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import asdict
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from hvsm import indexer
 from hvsm.cli.analyzing import ANALYSIS_PANEL, AnalysisOptions
-from hvsm.cli.options import Reading, ReportFormat, ReportFormatOption, Target, json_object
+from hvsm.cli.options import (
+    FILES_PANEL,
+    Reading,
+    ReportFormat,
+    ReportFormatOption,
+    Target,
+    WhereOption,
+    exactly_one,
+    json_object,
+)
 from hvsm.cli.records import json_line
-from hvsm.cli.terminal import counted, progress, say, some, warn
-from hvsm.document import Document
-from hvsm.errors import IndexExistsError, InputError
-from hvsm.indexer.creation import check_same_choices, starting_model
-from hvsm.stores import open_store
+from hvsm.cli.terminal import counted, note, progress, say, some, warn
+from hvsm.errors import InputError
+from hvsm.index import Index
+from hvsm.indexer import Changes
 from hvsm.stores.connection import is_url
 
 if TYPE_CHECKING:
-    from hvsm.corpus import Skipped
+    from hvsm.corpus import Skipped, Source
 
-_NAMED = 20
+_KINDS_NAMED = 20
+
+
+def _file_flag(name: str, help: str) -> Any:
+    return Option(name, help=help, rich_help_panel=FILES_PANEL)
+
+
+def _pattern(help: str) -> Any:
+    return Option(metavar="GLOB", help=f"{help} May be repeated.", rich_help_panel=FILES_PANEL)
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """Which files and rows are indexed."""
+
+    include: Annotated[list[str] | None, _pattern("Only the files like this, as '*.md'.")] = None
+    exclude: Annotated[list[str] | None, _pattern("No files or folders like this.")] = None
+    accept_guesses: Annotated[
+        bool, _file_flag("--accept-guesses", "Take classify's unchecked guesses as labels.")
+    ] = False
 
 
 def _server_number(help: str) -> Any:
@@ -35,7 +62,19 @@ def index(
     ],
     target: Target,
     reading: Reading,
+    choosing: Choosing,
     analysis: AnalysisOptions,
+    passages: Annotated[
+        bool | None,
+        Option(help="Split documents, so that a hit is a passage. Later runs keep to it."),
+    ] = None,
+    prune: Annotated[
+        bool, Option("--prune", help="Delete the documents that have vanished from these sources.")
+    ] = False,
+    replace: Annotated[
+        bool,
+        Option("--replace", help="Read every file again, and let it replace one from elsewhere."),
+    ] = False,
     tf: Annotated[
         str | None,
         Option(
@@ -72,79 +111,108 @@ def index(
     others = {"tf": tf and tf.lower(), "vectors": vectors}
     choices = analysis.keywords | {name: v for name, v in others.items() if v is not None}
     skipped: list[Skipped] = []
-    documents = _read(sources, target, reading, narrowing, skipped)
-    store = open_store(target.index, target.connection, shards=shards, replicas=replicas)
-    with closing(store):
-        changes = None
-        if not store.exists():
-            try:
-                changes = indexer.add(store, documents, progress, starting_model(**choices))
-            except IndexExistsError:
-                if not store.exists():  # Else another run created it while this one waited.
-                    raise
-        if changes is None:
-            check_same_choices(store.read(lambda snapshot: snapshot.model), choices)
-            changes = indexer.add(store, documents, progress)
+    opened = _open(sources, target, reading, choosing, narrowing, skipped)
+    with Index.open_or_create(
+        target.index,
+        shards=shards,
+        replicas=replicas,
+        progress=progress,
+        **choices,
+        **target.credentials,
+    ) as destination:
+        try:
+            changes = destination.add(opened, passages=passages, prune=prune, replace=replace)
+        finally:
+            _sum_up(skipped)
 
-    for one in skipped[:_NAMED]:
-        warn(f"Passed over {one.name}: {one.reason}")
-    if len(skipped) > _NAMED:
-        warn(f"Passed over {len(skipped):,} in all; --format jsonl names every one.")
     if changes.without_terms:
         warn(
-            f"No query can find {counted(len(changes.without_terms), 'document')} with no words "
-            f"but stop words: {some(changes.without_terms)}"
+            f"No query can find {counted(len(changes.without_terms), 'document')} without words: "
+            + some(changes.without_terms)
         )
-    if not changes.added + changes.replaced:
+    if not changes.added + changes.replaced + changes.unchanged:
         warn("The sources hold no documents.")
+    elif changes.vanished:
+        note(
+            f"The sources no longer hold {counted(len(changes.vanished), 'document')}, which "
+            f"--prune would delete: {some(changes.vanished, 3)}"
+        )
     if format == "jsonl":
         json_line(asdict(changes) | {"skipped": skipped})
-        return
-    repeats = f", dropped {counted(changes.repeated, 'exact repeat')}" if changes.repeated else ""
-    say(
-        f"Added {counted(changes.added, 'document')}, replaced {changes.replaced:,}{repeats}; "
-        f"{store.location} holds {changes.documents:,}."
-    )
+    else:
+        say(f"{_in_words(changes)}; {destination.store.location} holds {changes.documents:,}.")
 
 
-def _read(
+def _open(
     sources: list[str],
     target: Target,
     reading: Reading,
+    choosing: Choosing,
     narrowing: dict[str, Any] | None,
     skipped: "list[Skipped]",
-) -> Iterator[Document]:
+) -> "list[Source]":
     from hvsm.corpus import read_documents
 
-    if sum(map(is_url, sources)) > 1:
-        from hvsm.stores.server.source import check_sources
+    def one(source: str) -> "Source":
+        if not is_url(source):
+            options = reading.keywords | asdict(choosing)
+            return read_documents(source, **options, on_skip=skipped.append)
+        from hvsm.stores.server.source import check_sources, read_index
 
         check_sources(sources)
-    for source in sources:
-        if is_url(source):
-            from hvsm.stores.server import read_index
+        return read_index(
+            source,
+            target.connection,
+            destination=target.index,
+            source_query=narrowing,
+            **reading.columns,
+            skip_bad_rows=reading.skip_bad_rows,
+            on_skip=skipped.append,
+        )
 
-            yield from read_index(
-                source,
-                target.connection,
-                destination=target.index,
-                source_query=narrowing,
-                **reading.columns,
-                skip_bad_rows=reading.skip_bad_rows,
-                on_skip=skipped.append,
-            )
+    return list(map(one, sources))
+
+
+def _sum_up(skipped: "Sequence[Skipped]") -> None:
+    """A line for each reason, however many files or rows it holds for."""
+    kinds: defaultdict[tuple[str, str], list[Skipped]] = defaultdict(list)
+    for one in skipped:
+        # What sets two files' reasons apart is in brackets, or is a list of their columns.
+        cause = one.reason if one.kind == "row" else re.split(r" \(|; found", one.reason)[0]
+        kinds[one.kind, cause].append(one)
+    for (kind, reason), same in list(kinds.items())[:_KINDS_NAMED]:
+        if len(same) == 1:
+            warn(f"Passed over {same[0]}")
         else:
-            yield from read_documents(source, **reading.keywords, on_skip=skipped.append)
+            names = some([one.name for one in same], 5)
+            warn(f"Passed over {counted(len(same), kind)} ({reason}): {names}")
+    if len(kinds) > _KINDS_NAMED:
+        warn(f"Passed over {len(skipped):,} in all; --format jsonl names every one.")
+
+
+def _in_words(changes: Changes) -> str:
+    parts = [f"Added {counted(changes.added, 'document')}", f"replaced {changes.replaced:,}"]
+    if changes.deleted:
+        parts.append(f"deleted {changes.deleted:,}")
+    if changes.unchanged:
+        parts.append(f"left {changes.unchanged:,} unchanged")
+    if changes.repeated:
+        parts.append(f"dropped {counted(changes.repeated, 'exact repeat')}")
+    return ", ".join(parts)
 
 
 def delete(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="The ids, exactly as indexed.")],
     target: Target,
+    ids: Annotated[
+        list[str] | None, Argument(metavar="ID...", help="The ids, exactly as indexed.")
+    ] = None,
+    where: WhereOption = None,
     format: ReportFormatOption = ReportFormat.table,
 ) -> None:
-    """Delete documents by id. Ids that are not there are named, with exit status 1."""
+    """Delete documents by id, or by --where. Ids that are not there give exit status 1."""
+    exactly_one(ID=ids or None, where=where or None)
     with target.open() as opened:
-        changes = opened.delete(ids)
+        changes = opened.delete(ids or None, where=where or None)
     if format == "jsonl":
         json_line(changes)
     else:

@@ -4,7 +4,13 @@ from hvsm.corpus.export import spreadsheet_safe, write_documents
 from hvsm.corpus.formats import INPUT_FORMATS
 from hvsm.corpus.options import Skipped, SkippedWarning
 from hvsm.corpus.qrels import read_qrels
-from hvsm.corpus.reading import documents_from_records, read_documents, read_queries
+from hvsm.corpus.reading import (
+    documents_from_records,
+    read_documents,
+    read_queries,
+    source_from_records,
+)
+from hvsm.corpus.rows import SourceRow, read_rows, write_rows
 from hvsm.corpus.source import Source
 
 __all__ = [
@@ -12,10 +18,14 @@ __all__ = [
     "Skipped",
     "SkippedWarning",
     "Source",
+    "SourceRow",
     "documents_from_records",
     "read_documents",
     "read_qrels",
     "read_queries",
+    "read_rows",
+    "source_from_records",
     "spreadsheet_safe",
     "write_documents",
+    "write_rows",
 ]

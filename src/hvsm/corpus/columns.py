@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from hvsm.errors import InputError
 
-# The usual names, best first, in the form that `_bare` gives.
+# The usual names, best first, in the form that `bare_name` gives.
 _IDS = ("id", "docid", "documentid", "docno", "uid", "uuid", "pid")
 _QUERY_IDS = ("qid", "queryid", *_IDS)
 _ISSUE_IDS = ("issuekey", "workitemkey", "key", "issueid")  # Only beside a tracker's `summary`.
@@ -69,7 +69,7 @@ class Columns:
 
     def _assign(self, names: tuple[str, ...]) -> Layout:
         chosen = {wanted: _find(wanted, names) for wanted in self.chosen}
-        free = {_bare(name): name for name in reversed(names) if name not in chosen.values()}
+        free = {bare_name(name): name for name in reversed(names) if name not in chosen.values()}
 
         def usual(candidates: Sequence[str]) -> str | None:
             return next((free[name] for name in candidates if name in free), None)
@@ -92,7 +92,7 @@ class Columns:
         layout = self.layout(names)
         if not layout.texts:
             return 0
-        names_a_body = any(_bare(name) not in (*_TITLES, "subject") for name in layout.texts)
+        names_a_body = any(bare_name(name) not in (*_TITLES, "subject") for name in layout.texts)
         return len(names) - len(layout.others) + names_a_body
 
     def absent(self, names: Sequence[str]) -> list[str]:
@@ -133,12 +133,12 @@ def _listed(names: Iterable[str], separator: str = ", ") -> str:
     return f"{separator.join(f'{name!r:.40}' for name in names) or 'none':.600}"
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name[:200]).casefold()
 
 
 def _find(wanted: str, names: Sequence[str]) -> str | None:
     if wanted in names:
         return wanted
-    bare = _bare(wanted)
-    return next((name for name in names if _bare(name) == bare), None)
+    bare = bare_name(wanted)
+    return next((name for name in names if bare_name(name) == bare), None)

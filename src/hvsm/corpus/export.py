@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 import orjson
@@ -22,6 +22,12 @@ def spreadsheet_safe(cell: str) -> str:
 def as_typed(cell: str) -> str:
     """Undoes `spreadsheet_safe`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def label_cell(labels: Sequence[str]) -> str:
+    """One label as it is; several, or one that looks like a list, as a JSON list."""
+    is_plain = len(labels) <= 1 and not "".join(labels).startswith(tuple("[({"))
+    return "".join(labels) if is_plain else _json(labels)
 
 
 def write_documents(documents: Iterable[Document], stream: TextIO, *, output_format: str) -> int:
@@ -44,9 +50,8 @@ def write_documents(documents: Iterable[Document], stream: TextIO, *, output_for
             row = {"id": document.id, "text": document.text, "labels": labels, "metadata": metadata}
             stream.write(_json(row) + "\n")
         else:
-            is_plain = len(labels) <= 1 and not "".join(labels).startswith(tuple("[({"))
-            label_cell = "".join(labels) if is_plain else _json(labels)
-            cells = (document.id, document.text, label_cell, _json(metadata) if metadata else "")
+            others = _json(metadata) if metadata else ""
+            cells = (document.id, document.text, label_cell(labels), others)
             table.writerow(map(spreadsheet_safe, cells))
     return count
 

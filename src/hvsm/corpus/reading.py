@@ -64,6 +64,20 @@ def documents_from_records(
     return to_documents(records, read_options(False, **options))
 
 
+def source_from_records(
+    name: str, records: Iterable[Record], **options: Unpack[RowOptions]
+) -> Source:
+    """The same as a named source, which is not pruned if a row was passed over."""
+    own = read_options(False, **options)
+
+    def on_skip(skipped: Skipped) -> None:
+        source.left_out.add("")
+        own.skip(skipped.kind, skipped.name, skipped.reason)
+
+    source = Source(name, to_documents(records, replace(own, on_skip=on_skip)))
+    return source
+
+
 def read_options(
     for_queries: bool,
     id_column: str | None = None,

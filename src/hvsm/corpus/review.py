@@ -13,6 +13,7 @@ from hvsm.corpus.export import as_typed
 GUESS, ID = "hvsm_guess", "hvsm_id"
 LABEL, CONFIDENCE = "label", "confidence"
 PREFIX = "hvsm_"  # Goes before those two where the user's table has the name already.
+_OTHER_LABEL = PREFIX + LABEL
 UNCHECKED = (
     "holds no label but hvsm's unchecked guess; to confirm one, empty its hvsm_guess cell, and to "
     "confirm all, give --accept-guesses"
@@ -27,10 +28,14 @@ class Review:
     label: Any
 
 
+def is_reviewed(row: Mapping[str, Any]) -> bool:
+    return GUESS in row or ID in row or _OTHER_LABEL in row
+
+
 def take_review(row: Mapping[str, Any], *, accept_guesses: bool) -> tuple[dict[str, Any], Review]:
     """The user's own columns, and what the added ones say."""
-    own = {name: as_typed(v) if isinstance(v, str) else v for name, v in row.items()}
+    own = {as_typed(n): as_typed(v) if isinstance(v, str) else v for n, v in row.items()}
     label, _ = (own.pop(PREFIX + n if PREFIX + n in own else n, None) for n in (LABEL, CONFIDENCE))
-    guess, id_ = own.pop(GUESS), own.pop(ID, None)
+    guess, id_ = own.pop(GUESS, None), own.pop(ID, None)
     is_checked = accept_guesses or str(label).strip() != str(guess).strip()
     return own, Review(str(id_ or ""), label if is_checked else None)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from hvsm.document import Document
+from hvsm.document import Document, Provenance
 
 
 @dataclass(slots=True)
@@ -42,5 +42,6 @@ class Source(Iterator[Document]):
         return self._rest is not None
 
     def parts(self) -> Iterator[SourcePart]:
-        copies = (replace(one, metadata=dict(one.metadata)) for one in self._given)
+        place = Provenance(self.name)
+        copies = (replace(d, metadata=dict(d.metadata), provenance=place) for d in self._given)
         yield SourcePart("", None, copies)

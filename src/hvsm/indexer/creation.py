@@ -1,6 +1,7 @@
 """The choices that are fixed when an index is created."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hvsm.analysis import Analysis, Dimensions, StopWords
@@ -8,6 +9,8 @@ from hvsm.errors import InputError
 from hvsm.model import Model, Part
 from hvsm.model.model import VECTORS
 from hvsm.vectors import Choice, recorded_name, start
+
+PASSAGES = "passages"  # An empty part of the model, which says that documents are split.
 
 
 def starting_model(
@@ -17,11 +20,29 @@ def starting_model(
     stop_words: StopWords = "default",
     tf: str = "smart",
     vectors: Choice = None,
+    language: str | None = None,
+    passages: bool = False,
 ) -> Model:
-    analysis = Analysis.choose(tagger=tagger, dimensions=dimensions, stop_words=stop_words)
+    analysis = Analysis.choose(
+        tagger=tagger, dimensions=dimensions, stop_words=stop_words, language=language
+    )
     model = Model.start(analysis, tf)
+    if passages:
+        model = model.with_part(PASSAGES, Part({}))
     part = start(vectors, model.analyzer)
     return model.with_part(VECTORS, Part(*part)) if part else model
+
+
+def in_language_of(model: Model, texts: Sequence[str]) -> Model:
+    """An empty index's model for its first texts; the same object if its language is settled."""
+    analysis = model.analysis.for_texts(texts)
+    if analysis is model.analysis:
+        return model
+    fresh = Model.start(analysis, model.tf)
+    parts = {**model.parts, **fresh.parts}
+    if not analysis.is_english and VECTORS in parts and parts[VECTORS].meta.get("english_only"):
+        del parts[VECTORS]
+    return replace(fresh, settings=model.settings, parts=parts)
 
 
 def check_same_choices(model: Model, choices: Mapping[str, Any]) -> None:
@@ -31,9 +52,12 @@ def check_same_choices(model: Model, choices: Mapping[str, Any]) -> None:
         "tagger": analysis.tagger,
         "dimensions": analysis.word_lists or analysis.scheme,
         "stop_words": "default" if analysis.stop_words is None else analysis.stop_words,
+        "language": analysis.language,
     }
     source = model.parts[VECTORS].meta["source"] if VECTORS in model.parts else "none"
     for name, value in choices.items():
+        if value is None or name == PASSAGES or (name, value) == ("language", "auto"):
+            continue
         if name in kept:
             is_same = Analysis.choose(**kept | {name: value}) == analysis
         elif name == "tf":

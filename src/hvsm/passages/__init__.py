@@ -1,0 +1,34 @@
+"""Long documents, stored and found in pieces but added, counted and exported whole."""
+
+from hvsm.passages.grouping import best_passages
+from hvsm.passages.naming import later_ids, parent_of, passage_count
+from hvsm.passages.splitting import LONGEST, split
+from hvsm.passages.wholes import (
+    count,
+    documents,
+    first_passages,
+    get,
+    has_passages,
+    ids,
+    joined,
+    label_counts,
+    stored,
+)
+
+__all__ = [
+    "LONGEST",
+    "best_passages",
+    "count",
+    "documents",
+    "first_passages",
+    "get",
+    "has_passages",
+    "ids",
+    "joined",
+    "label_counts",
+    "later_ids",
+    "parent_of",
+    "passage_count",
+    "split",
+    "stored",
+]

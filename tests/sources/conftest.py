@@ -1,0 +1,3 @@
+from tests.corpus.conftest import write
+
+__all__ = ["write"]
