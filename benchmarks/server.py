@@ -112,7 +112,7 @@ def fill(index, peer, documents, **choices):
     """Build what is not there, and print the rate and size of each."""
     if index.store.exists():
         return
-    load_own = partial(indexer.add, index.store, documents, silent, starting_model(**choices))
+    load_own = partial(indexer.create, index.store, documents, silent, starting_model(**choices))
     jobs = {"hvsm": (load_own, lambda: index.info()["bytes"])}
     if peer:
         peer.drop()

@@ -1,19 +1,19 @@
 """The front door: one class, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sequence
 from dataclasses import asdict
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from hvsm import indexer
+from hvsm import indexer, passages
 from hvsm.analysis import Dimensions, StopWords, Token
 from hvsm.classification.classifier import Classification, classify
 from hvsm.document import Document
 from hvsm.errors import DamagedIndexError, InputError, OutdatedIndexError
 from hvsm.filters import Where, users_fields
 from hvsm.indexer import Changes
-from hvsm.indexer.creation import starting_model
+from hvsm.indexer.creation import Choices, starting_model
 from hvsm.model.model import VECTORS
 from hvsm.progress import Progress, silent
 from hvsm.query.finding import finder, stored_query
@@ -25,9 +25,10 @@ from hvsm.space.alpha import Alpha
 from hvsm.space.scoring import JOBS
 from hvsm.stores import Connection, open_store
 from hvsm.stores.embedded import EmbeddedStore
-from hvsm.stores.protocol import Needs, Snapshot, Store
+from hvsm.stores.protocol import Snapshot, Store
 
 if TYPE_CHECKING:
+    from hvsm.corpus import Source, SourceRow
     from hvsm.evaluation import EvaluateOptions, Evaluation
     from hvsm.keywords import Keyword, KeywordOptions
     from hvsm.learning import FitOptions, FitReport
@@ -83,6 +84,7 @@ class Index:
 
     def __init__(self, store: Store, progress: Progress = silent) -> None:
         self.store, self.progress = store, progress
+        self._choices: Mapping[str, Any] | None = None  # with which `add` may create the index
 
     @classmethod
     def create(
@@ -94,6 +96,8 @@ class Index:
         stop_words: StopWords = "default",
         tf: str = "smart",
         vectors: Location | None = None,
+        language: str | None = None,
+        passages: bool = False,
         shards: int | None = None,
         replicas: int | None = None,
         progress: Progress = silent,
@@ -102,10 +106,16 @@ class Index:
         """Make an empty index. One that exists is an error."""
         check_options("create", credentials, Credentials)
         model = starting_model(
-            tagger=tagger, dimensions=dimensions, stop_words=stop_words, tf=tf, vectors=vectors
+            tagger=tagger,
+            dimensions=dimensions,
+            stop_words=stop_words,
+            tf=tf,
+            vectors=vectors,
+            language=language,
+            passages=passages,
         )
         store = open_store(location, Connection(**credentials), shards=shards, replicas=replicas)
-        indexer.add(store, (), silent, model)
+        indexer.create(store, (), silent, model)
         return cls(store, progress)
 
     @classmethod
@@ -135,6 +145,31 @@ class Index:
         return cls(store, progress)
 
     @classmethod
+    def open_or_create(
+        cls,
+        location: Location,
+        *,
+        shards: int | None = None,
+        replicas: int | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Self:
+        """An index to `add` to. It takes the keywords of `create`, which one that exists must match.
+
+        A missing index comes to be with the first `add`, so one that fails leaves nothing behind.
+        """
+        credentials = {
+            key: options.pop(key) for key in Credentials.__annotations__ & options.keys()
+        }
+        check_options("open_or_create", options, Choices)
+        store = open_store(location, Connection(**credentials), shards=shards, replicas=replicas)
+        if isinstance(store, EmbeddedStore) and store.exists():
+            store = cls.open(location, progress=progress).store
+        index = cls(store, progress)
+        index._choices = options
+        return index
+
+    @classmethod
     def upgrade(
         cls, location: Location, *, progress: Progress = silent, **credentials: Unpack[Credentials]
     ) -> Self:
@@ -161,16 +196,43 @@ class Index:
         return f"Index({self.store.location!r})"
 
     def __len__(self) -> int:
-        return int(self.store.read(lambda snapshot: snapshot.describe()["documents"]))
+        return self.store.read(passages.count)
 
-    def add(self, documents: Iterable[Document]) -> Changes:
-        """Add documents, or replace them by id, in one commit. The input is streamed."""
-        documents = [documents] if isinstance(documents, Document) else documents
-        return indexer.add(self.store, documents, self.progress)
+    def add(
+        self,
+        documents: "Iterable[Document] | Sequence[Source]",
+        *,
+        passages: bool | None = None,
+        prune: bool = False,
+        replace: bool = False,
+    ) -> Changes:
+        """Add documents, or replace them by id, in one commit. The input is streamed.
 
-    def delete(self, ids: str | Iterable[str]) -> Changes:
-        """Ids that are not there are listed in the result's `missing`."""
-        return indexer.delete(self.store, _ids(ids), self.progress)
+        Given what `read_documents` returns, or a list of those, it reads only the files that have
+        changed, and `prune` deletes the documents that have vanished from there. `replace` reads
+        every file, and lets it replace a document from another place. `passages` splits the
+        documents, which is the default in an index that has any.
+        """
+        given = [documents] if isinstance(documents, Document) else documents
+        return indexer.add(
+            self.store,
+            given,
+            self.progress,
+            self._choices,
+            split=passages,
+            prune=prune,
+            overwrite=replace,
+        )
+
+    def delete(
+        self, ids: str | Iterable[str] | None = None, *, where: Where | None = None
+    ) -> Changes:
+        """Delete by id or by condition. Ids that are not there are in the result's `missing`."""
+        if ids is not None and where is None:
+            return indexer.delete(self.store, _ids(ids), self.progress)
+        if ids is not None or not where:
+            raise InputError("Give delete either ids or a condition; drop removes everything.")
+        return indexer.delete(self.store, lambda now: select(now, where, None), self.progress)
 
     def rebuild(self) -> Changes:
         """Recount and compact, after which results equal those of a fresh build."""
@@ -192,18 +254,14 @@ class Index:
         self.store.drop()
 
     def get(self, id: str) -> Document | None:
-        def fetch(snapshot: Snapshot) -> Document | None:
-            rows, table = snapshot.fetch(_ids([id]), Needs.DOCUMENTS)
-            return table.document(int(rows[0])) if rows[0] >= 0 else None
-
-        return self.store.read(fetch)
+        (own,) = _ids([id])
+        return self.store.read(lambda now: passages.get(now, own))
 
     def export(self, *, where: Where | None = None) -> Iterator[Document]:
         """The documents as they were added; another index's `add` takes them."""
         if not where and not self._is_readable():
-            return self.store.salvage().documents()
-        parts = self.store.read(lambda now: now.scan(select(now, where, None), Needs.DOCUMENTS))
-        return (table.document(row) for rows, table in parts for row in rows.tolist())
+            return passages.joined(self.store.salvage().documents())
+        return self.store.read(lambda now: passages.documents(now, select(now, where, None)))
 
     def search(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> Hits:
         """The best k documents for a few words."""
@@ -260,6 +318,14 @@ class Index:
         check_options("classify", options, ClassifyOptions)
         checked = check_texts(texts)
         return self.store.read(lambda now: classify(now, checked, self.progress, k=k, **options))
+
+    def classify_rows(
+        self, rows: "Iterable[SourceRow]", k: int | None = None, **options: Unpack[ClassifyOptions]
+    ) -> list[dict[str, Any]]:
+        """The rows that `read_rows` gives, with a label and a confidence beside their columns."""
+        from hvsm.classification.rows import labelled_rows
+
+        return labelled_rows(rows, lambda texts: self.classify_batch(texts, k, **options))
 
     def keywords(
         self,
@@ -354,6 +420,8 @@ class Index:
             if check:
                 snapshot.check()
             model, facts = snapshot.model, snapshot.describe()
+            if passages.has_passages(snapshot):
+                facts |= {"documents": passages.count(snapshot), "passages": facts["documents"]}
             if mapping:
                 facts["mapping"] = on_server(snapshot, "a mapping").mapping()
             sizes = zip(model.analysis.dimensions, model.summary.vocabulary, strict=True)
@@ -365,7 +433,7 @@ class Index:
                 "vectors": model.parts[VECTORS].meta["source"] if VECTORS in model.parts else None,
                 "dimensions": list(model.dimensions),
                 "terms": dict(sizes),
-                "labels": snapshot.labels(),
+                "labels": passages.label_counts(snapshot),
                 "fields": users_fields(snapshot.fields()),
                 **asdict(model.settings),
                 "alpha": {job: dict(model.alpha(job)) for job in JOBS},

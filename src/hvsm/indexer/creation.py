@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 from hvsm.analysis import Analysis, Dimensions, StopWords
 from hvsm.errors import InputError
@@ -11,6 +11,16 @@ from hvsm.model.model import VECTORS
 from hvsm.vectors import Choice, recorded_name, start
 
 PASSAGES = "passages"  # An empty part of the model, which says that documents are split.
+
+
+class Choices(TypedDict, total=False):
+    tagger: str
+    dimensions: Dimensions
+    stop_words: StopWords
+    tf: str
+    vectors: Choice
+    language: str | None
+    passages: bool
 
 
 def starting_model(
