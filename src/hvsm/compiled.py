@@ -76,9 +76,27 @@ def _dispatcher(function: Callable[..., Any]) -> Any:
     dispatcher = _numba().njit(**options, **function.__dict__)(function)
     try:
         dispatcher.enable_caching()
+        _load_without_compiler(dispatcher._cache)
     except RuntimeError:
         logging.getLogger("hvsm").info("No cache folder is writable; set NUMBA_CACHE_DIR to one.")
     return dispatcher
+
+
+def _load_without_compiler(stored: Any) -> None:
+    """Before it loads a kernel, Numba imports all that it can compile, which takes 0.3 s.
+
+    A loaded kernel needs only the runtime, and compiling imports the rest by itself.
+    """
+    from numba.core.runtime import rtsys
+
+    def load(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with stored._guard_against_spurious_io_errors():
+            return stored._load_overload(signature, context)
+
+    # These are private, so a Numba without them keeps its own way.
+    if hasattr(stored, "_load_overload") and hasattr(stored, "_guard_against_spurious_io_errors"):
+        stored.load_overload = load
 
 
 @cache
