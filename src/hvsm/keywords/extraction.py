@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
+from hvsm import passages
 from hvsm.arrays import Floats, Keys
 from hvsm.errors import InputError
 from hvsm.keywords import scoring
@@ -15,7 +16,6 @@ from hvsm.keywords.labels import LabelUsage
 from hvsm.keywords.nearest import NearestWords
 from hvsm.keywords.phrases import Phrase, candidates
 from hvsm.progress import Progress, silent
-from hvsm.query.finding import stored_query
 from hvsm.query.options import check_count, check_texts
 from hvsm.stores.protocol import Snapshot
 
@@ -71,7 +71,10 @@ def of_texts(
 def of_document(
     snapshot: Snapshot, id_: str, k: int, **options: Unpack[KeywordOptions]
 ) -> list[Keyword]:
-    return of_texts(snapshot, [stored_query(snapshot, id_)[0]], k, **options)[0]
+    document = passages.get(snapshot, id_)
+    if document is None:
+        raise InputError(f"No document has the id {id_!r}; ids are matched exactly.")
+    return of_texts(snapshot, [document.text], k, **options)[0]
 
 
 def of_label(

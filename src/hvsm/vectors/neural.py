@@ -72,9 +72,8 @@ class OnnxVectors:
                 total += unit_vectors(self._run([*opening, *part.tolist(), *self._closing]))
             return total
 
-        return unit_vectors(
-            np.array(list(on_all_cores(embed_one, texts))).reshape(1, -1, self.width)
-        )
+        sums = np.array(list(on_all_cores(embed_one, texts)), np.float32)
+        return unit_vectors(sums.reshape(1, -1, self.width))
 
     def _run(self, ids: list[int]) -> Array:
         tokens = np.array([ids], np.int64)

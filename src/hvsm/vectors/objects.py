@@ -35,12 +35,15 @@ class ObjectVectors:
         sums = np.zeros((1, len(texts), self.width), np.float32)
         found = [(row, part) for row, t in enumerate(texts) for part in self._parts.findall(t)]
         if found:
-            rows, parts = map(list, zip(*found, strict=True))
+            parts = [part for _, part in found]
+            rows, firsts = np.unique([row for row, _ in found], return_index=True)
             vectors = self._checked(self._of_queries if is_query else self._of_documents, parts)
-            np.add.at(sums[0], rows, vectors * np.array(list(map(len, parts)))[:, None])
+            vectors *= np.array(list(map(len, parts)), np.float32)[:, None]
+            is_split = len(parts) > len(rows)
+            sums[0, rows] = np.add.reduceat(vectors, firsts) if is_split else vectors
         return unit_vectors(sums)
 
-    def _checked(self, embed: _Embed, texts: list[Any]) -> Array:
+    def _checked(self, embed: _Embed, texts: list[str]) -> Array:
         given = embed(texts)
         try:
             vectors = np.asarray(given, np.float32)
