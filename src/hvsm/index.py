@@ -1,7 +1,7 @@
 """The front door: one class, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -26,6 +26,7 @@ from hvsm.space.scoring import JOBS
 from hvsm.stores import Connection, open_store
 from hvsm.stores.embedded import EmbeddedStore
 from hvsm.stores.protocol import Snapshot, Store
+from hvsm.vectors import Choice, offer
 
 if TYPE_CHECKING:
     from hvsm.corpus import Source, SourceRow
@@ -95,7 +96,7 @@ class Index:
         dimensions: Dimensions = "default",
         stop_words: StopWords = "default",
         tf: str = "smart",
-        vectors: Location | None = None,
+        vectors: Choice = None,
         language: str | None = None,
         passages: bool = False,
         shards: int | None = None,
@@ -123,15 +124,19 @@ class Index:
         cls,
         location: Location,
         *,
+        vectors: Any = None,
         damaged_ok: bool = False,
         progress: Progress = silent,
         **credentials: Unpack[Credentials],
     ) -> Self:
         """A missing index is an error. A folder in an older format is upgraded.
 
+        `vectors` is the encoder object, for an index that was created with one.
         With `damaged_ok`, an index opens whatever its state, for `export` and `rebuild`.
         """
         check_options("open", credentials, Credentials)
+        if vectors is not None:
+            offer(vectors)
         store = open_store(location, Connection(**credentials))
         try:
             store.read(lambda snapshot: None)

@@ -1,5 +1,6 @@
 """Writes stored documents: analyse in batches, put, recount when it is due, commit."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +17,7 @@ from hvsm.progress import Progress
 from hvsm.space.counts import Counts
 from hvsm.space.dense import quantised
 from hvsm.stores.protocol import Batch, Redo, Store, Writer
+from hvsm.vectors import refresh
 
 BATCH_DOCUMENTS = 2048
 # A recount reads every document, so waiting for this share to change makes its cost constant.
@@ -132,7 +134,15 @@ def _commit(writer: Writer, documents: int, changed: int, progress: Progress) ->
         redo = Redo.EVERYTHING if model.dense_dimensions else Redo.NORMS
         _recount(writer, redo, documents, progress)
         return True
+    if model.outgrows_vectors(documents) and writer.can_rewrite:
+        _recount(writer, Redo.EVERYTHING, documents, progress)
+        return True
     if is_recount_due(model, churn) and writer.claim_recount():
+        if model.outgrows_vectors(documents):
+            logging.getLogger("hvsm").warning(
+                "The index has outgrown its corpus vectors, so scores leave them out. Run hvsm "
+                "rebuild to learn them again."
+            )
         _recount(writer, Redo.NORMS, documents, progress)
         return True
     writer.commit(model, churn=churn, redo=Redo.NOTHING)
@@ -143,8 +153,6 @@ def _recount(writer: Writer, redo: Redo, documents: int, progress: Progress) -> 
     progress("Counting terms", documents)
     model = writer.model.recount(writer.blocks)
     if redo is Redo.EVERYTHING and model.dense_dimensions:
-        from hvsm.vectors import refresh
-
         progress("Preparing word vectors", documents)
         texts = (document.text for document in writer.documents())
         part = model.parts[VECTORS]

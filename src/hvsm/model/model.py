@@ -21,6 +21,7 @@ from hvsm.space.frequency import Frequency
 from hvsm.space.norms import sparse_norms
 from hvsm.space.scoring import DISTANCES, JOBS, MEASURES, WINDOW, Job, Saturation, Scoring
 from hvsm.space.statistics import Summary, TermWeights, recount
+from hvsm.vectors import encoder_of, is_outgrown
 
 _WEIGHTS = "weights"
 VECTORS = "vectors"
@@ -150,8 +151,6 @@ class Model:
 
     @cached_property
     def encoder(self) -> Encoder:
-        from hvsm.vectors import encoder_of
-
         part = self.parts[VECTORS]
         return encoder_of(part.meta, part.arrays, self.analyzer)
 
@@ -176,7 +175,14 @@ class Model:
 
     def alpha(self, job: str) -> dict[str, float]:
         own = self.settings.alpha.get(job, {})
-        return {name: own.get(name, starting_alpha(name, job)) for name in self.dimensions}
+        alpha = {name: own.get(name, starting_alpha(name, job)) for name in self.dimensions}
+        if self.outgrows_vectors(self.summary.documents):
+            alpha |= dict.fromkeys(self.dense_dimensions, 0.0)
+        return alpha
+
+    def outgrows_vectors(self, documents: int) -> bool:
+        """Whether so many documents need corpus vectors learned anew. The old ones would harm."""
+        return VECTORS in self.parts and is_outgrown(self.parts[VECTORS].meta, documents)
 
     def scoring(self, job: str, alpha: Alpha | None = None, measure: str = "cosine") -> Scoring:
         """The same options give the same object, so that a store can keep what it implies."""

@@ -161,6 +161,10 @@ class Writer(Protocol):
     def churn(self) -> int:
         """What the last commit passed as `churn`."""
 
+    @property
+    def can_rewrite(self) -> bool:
+        """Whether the commit can give new vectors to the documents that were there before."""
+
     def claim_recount(self) -> bool:
         """Asked when a recount is due. False says that another writer is at it."""
 

@@ -1,5 +1,6 @@
 """Encoders that a program gives as objects. An index cannot store one, so it stores a sample."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -65,6 +66,10 @@ def _methods(encoder: Any) -> tuple[_Embed, _Embed]:
     if hasattr(encoder, "encode_document"):
         return encoder.encode_document, encoder.encode_query
     encode = getattr(encoder, "encode", encoder)
+    if isinstance(encoder, str | os.PathLike):
+        raise InputError(
+            f"An index keeps the vectors that it was created with; leave out vectors={encoder!r}."
+        )
     if not callable(encode):
         raise InputError(
             f"vectors must be a name, a path or an encoder, not {type(encoder).__name__}. An "

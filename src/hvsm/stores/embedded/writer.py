@@ -66,6 +66,10 @@ class EmbeddedWriter:
     def close(self) -> None:
         self._background.shutdown(cancel_futures=True)
 
+    @property
+    def can_rewrite(self) -> bool:
+        return True
+
     def claim_recount(self) -> bool:
         return True
 

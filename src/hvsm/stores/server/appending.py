@@ -33,6 +33,8 @@ class _ClosedError(Exception):
 class Appender(SpoolingWriter):
     """`wait` returns when no rewrite is under way, and the current generation takes writes."""
 
+    can_rewrite = False
+
     def __init__(
         self, catalog: Catalog, follower: Follower, before: ServerSnapshot, wait: Callable[[], None]
     ) -> None:

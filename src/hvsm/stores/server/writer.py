@@ -30,6 +30,8 @@ from hvsm.stores.server.spool import Spool, Spooled
 class SpoolingWriter:
     """`before` is the index as the write finds it, and None for one that starts from `model`."""
 
+    can_rewrite = True
+
     def __init__(self, follower: Follower, before: ServerSnapshot | None, model: Model) -> None:
         self._follower, self._before, self.model = follower, before, model
         self.churn = self._documents = 0
