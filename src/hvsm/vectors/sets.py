@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
+import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from hvsm.analysis import Analyzer
@@ -64,7 +65,7 @@ def start(choice: Choice, analyzer: Analyzer) -> tuple[Meta, Arrays] | None:
         return meta | _facts(builtin.load()) | {"english_only": choice is None}, {}
     if source.startswith(OBJECT) and not isinstance(choice, str):
         given = objects.offer(choice)
-        return meta | {"width": given.width}, {"sample": given.sample}
+        return meta | {"width": given.width, "sample": given.sample.tolist()}, {}
     if source.startswith(HUB) and source != HUB:
         from hvsm.vectors import neural
 
@@ -101,7 +102,7 @@ def encoder_of(meta: Meta, arrays: Arrays, analyzer: Analyzer) -> Encoder:
     if source == CORPUS:
         return StemEncoder(Vocabulary.from_arrays(arrays), analyzer.analysis)
     if source == BUILTIN or source.startswith((HUB, OBJECT)):
-        vectors = _text_vectors(meta, arrays)
+        vectors = _text_vectors(meta)
         return TextEncoder(vectors, meta["dimensions"], meta["width"], meta["finds"])
     source = os.environ.get("HVSM_VECTORS") or source
     if not source.startswith(SPACY) and not os.path.isfile(source):  # noqa: PTH113 - never raises
@@ -111,7 +112,7 @@ def encoder_of(meta: Meta, arrays: Arrays, analyzer: Analyzer) -> Encoder:
     return StemEncoder(Vocabulary.from_arrays(found), analyzer.analysis)
 
 
-def _text_vectors(meta: Meta, arrays: Arrays) -> TextVectors:
+def _text_vectors(meta: Meta) -> TextVectors:
     source = meta["source"]
     if source == BUILTIN:
         remedy = (
@@ -127,7 +128,7 @@ def _text_vectors(meta: Meta, arrays: Arrays) -> TextVectors:
         model = neural.load(source.removeprefix(HUB), meta["revision"])
         _check_same(meta, model.fingerprint, source, _REMEDY)
         return model
-    given = objects.offered(arrays["sample"])
+    given = objects.offered(np.array(meta["sample"]))
     if given is None:
         raise MissingDependencyError(
             f"The index was created with the encoder object {source.removeprefix(OBJECT)}; in "
