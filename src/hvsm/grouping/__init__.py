@@ -1,0 +1,1 @@
+"""Groups of documents that need no labels: near-copies, and topics."""
