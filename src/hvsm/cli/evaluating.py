@@ -37,7 +37,7 @@ def evaluate(
         Option("-k", metavar="N", help="How many neighbours vote, or the depth of nDCG (10)."),
     ] = None,
     alpha: AlphaOption = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="knn or svm.")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="knn, svm or blend.")] = None,
     min_confidence: Annotated[
         float | None, Option(metavar="0..1", help="Give no label below this confidence.")
     ] = None,
@@ -47,7 +47,7 @@ def evaluate(
     ] = None,
     format: ReportFormatOption = ReportFormat.table,
 ) -> None:
-    """Score classify or search beside flat TF-IDF. With no file, cross-validate on the index."""
+    """Score classify beside LinearSVC, or search beside BM25. With no file, cross-validate."""
     if test_file is not None and queries is not None:
         raise InputError("Give the test file once: as FILE, or with --queries.")
     source = queries if test_file is None else test_file
@@ -77,10 +77,10 @@ def evaluate(
 
 def _show(evaluation: "Evaluation") -> None:
     say(evaluation.procedure)
-    say(f"Flat VSM: {evaluation.baseline}")
+    say(f"{evaluation.baseline_name}: {evaluation.baseline}")
     say()
     table([
-        ("", "hvsm", "flat VSM", "difference", "95% interval", ""),
+        ("", "hvsm", evaluation.baseline_name, "difference", "95% interval", ""),
         *(
             (s.name, f"{s.value:.4f}", f"{s.baseline:.4f}", f"{s.difference:+.4f}",
              f"{s.low:+.4f} to {s.high:+.4f}", s.verdict)
@@ -99,7 +99,7 @@ def _show(evaluation: "Evaluation") -> None:
     if evaluation.labels:
         say()
         table([
-            ("label", "documents", "precision", "recall", "F1", "flat F1"),
+            ("worst labels", "documents", "precision", "recall", "F1", f"{evaluation.baseline_name} F1"),
             *(
                 (row.label, f"{row.documents:,}",
                  *(f"{v:.3f}" for v in (row.precision, row.recall, row.f1, row.baseline_f1)))
@@ -107,4 +107,4 @@ def _show(evaluation: "Evaluation") -> None:
             ),
         ])  # fmt: skip
     if (rest := len(evaluation.labels) - _SHOWN_LABELS) > 0:
-        say(f"And {counted(rest, 'rarer label')}: see --format jsonl or --report.")
+        say(f"And {counted(rest, 'better label')}: see --format jsonl or --report.")

@@ -1,51 +1,56 @@
 """`classify` against known labels: on a test file, or by cross-validation on the index."""
 
 import heapq
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from hvsm import passages
+from hvsm.analysis.folding import fold
 from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.evaluation import label_metrics
-from hvsm.evaluation.baseline import flat_parts, flattened
 from hvsm.evaluation.excerpts import WORST, excerpt, neighbors_of, stored_documents
-from hvsm.evaluation.folds import assign_folds, labelled_sample
-from hvsm.evaluation.labelling import Answer, Voting
+from hvsm.evaluation.labelling import Answer, Labelling
+from hvsm.evaluation.linear_svc import LinearSvcBaseline
 from hvsm.evaluation.notes import counted_note
 from hvsm.evaluation.results import Evaluation, Mistake
-from hvsm.evaluation.scratch import PART_DOCUMENTS, Counted, fingerprints
-from hvsm.model import Model
+from hvsm.learning.folds import assign_folds
+from hvsm.learning.sample import draw
 from hvsm.progress import Progress
-from hvsm.space.counts import Counts
-from hvsm.stores.protocol import Needs, Snapshot
+from hvsm.stores.protocol import Needs, Selection, Snapshot
+
+MAX_DOCUMENTS = 20_000  # that are cross-validated
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    """Documents, and the labels that the index and the baseline gave them."""
+
+    ids: list[str]
+    labels: Sequence[Sequence[str]]
+    answers: list[Answer]
+    baseline: list[frozenset[str]]
 
 
 def evaluate_on_test(
-    snapshot: Snapshot, queries: list[Document], voting: Voting, progress: Progress
+    snapshot: Snapshot, queries: list[Document], labelling: Labelling, progress: Progress
 ) -> Evaluation:
-    model = snapshot.model
-    voting.check(snapshot)
-    labelled = [query for query in queries if query.labels]
-    if not labelled:
+    labelling.check(snapshot)
+    tests = [query for query in queries if query.labels]
+    if not tests:
         raise InputError(
             "No test document has a label. Add a label column, or give qrels to evaluate search."
         )
-    tests = _count(model, labelled, progress)
-    answers = voting.answers(snapshot, tests, progress)
-    flat_tests = flattened(model, tests)
-    marks, copied = fingerprints(flat_tests.counts), np.zeros(len(tests), bool)
-    indexed_labels: set[str] = set()
-
-    def inspected_parts() -> Iterator[Counted]:
-        for part in flat_parts(snapshot, progress):
-            copied[np.isin(marks, fingerprints(part.counts)) & (marks > 0)] = True
-            indexed_labels.update(*part.labels)
-            yield part
-
-    on_baseline = _prefixed(progress, "Flat VSM")
-    baseline = voting.flat_answers(model, inspected_parts(), flat_tests, on_baseline)
-    known = snapshot.fetch(tests.ids, Needs.IDS)[0] >= 0
+    ids, texts = [test.id for test in tests], [test.text for test in tests]
+    answers, sample = labelling.answers(snapshot, texts, progress), draw(snapshot, progress)
+    svc = LinearSvcBaseline(snapshot.model.analysis, [*sample.texts, *texts], sample.labels)
+    svc.tune(training := np.arange(len(sample)), progress)
+    baseline = svc.answers(training, len(sample) + np.arange(len(tests)), progress)
+    trial = _Trial(ids, [test.labels for test in tests], answers, baseline)
     notes = [
         *counted_note(
             "Test rows without a label, left out", [q.id for q in queries if not q.labels]
@@ -53,56 +58,70 @@ def evaluate_on_test(
         *counted_note(
             "Test ids that are also in the index; if they are the same documents, the scores are "
             "too high",
-            [tests.ids[row] for row in np.flatnonzero(known)],
+            [ids[row] for row in np.flatnonzero(snapshot.fetch(ids, Needs.IDS)[0] >= 0)],
         ),
         *counted_note(
-            "Test documents with the very words of an indexed one, which makes them easy",
-            [tests.ids[row] for row in np.flatnonzero(copied)],
+            "Test documents with the same words as an indexed one, which makes them easy",
+            _copies(snapshot, tests),
         ),
         *counted_note(
             "Test labels that no indexed document has, counted as missed",
-            sorted(set[str]().union(*tests.labels) - indexed_labels),
+            sorted(set[str]().union(*trial.labels) - snapshot.labels().keys()),
         ),
     ]
-    procedure = f"{voting.describe(model)}, on {len(tests):,} test documents."
+    if sample.population > len(sample):
+        notes.append(
+            f"LinearSVC learned from {len(sample):,} of the {sample.population:,} labelled "
+            "documents. With all of them it is likely to do better."
+        )
+    procedure = f"{labelling.describe(snapshot.model)}, on {len(tests):,} test documents."
     return _summarize(
-        snapshot, voting, tests, answers, baseline, procedure, notes,
-        lambda rows: [labelled[row] for row in rows],
+        snapshot, labelling, trial, procedure, svc.describe(), notes,
+        lambda rows: [tests[row] for row in rows],
     )  # fmt: skip
 
 
 def cross_validate(
-    snapshot: Snapshot, folds: int, voting: Voting, progress: Progress
+    snapshot: Snapshot, folds: int, labelling: Labelling, progress: Progress
 ) -> Evaluation:
-    model = snapshot.model
-    voting.check(snapshot)
-    sample, total = labelled_sample(snapshot)
-    if len(set[str]().union(*sample.labels)) < 2:
+    labelling.check(snapshot)
+    model, sample = snapshot.model, draw(snapshot, progress, most=MAX_DOCUMENTS)
+    if len(sample.names) < 2:
         raise InputError("Cross-validation needs two labels or more; index documents of another.")
-    flat = flattened(model, sample)
-    places = assign_folds(flat, folds)
-    held_out, answers, baseline = list[Counted](), list[Answer](), list[Answer]()
-    for fold in range(folds):
-        kept, held = np.flatnonzero(places != fold), np.flatnonzero(places == fold)
-        held_out.append(sample.take(held))
-        within = _prefixed(progress, f"Fold {fold + 1} of {folds}")
-        answers += voting.fold_answers(model, sample.parts(kept), held_out[-1], within)
-        baseline += voting.flat_answers(model, flat.parts(kept), flat.take(held), within)
-    tests = Counted.join(held_out)
+    places, unit = assign_folds(sample, folds), "documents"
+    if passages.has_passages(snapshot):
+        # A passage would give away the others of its document.
+        parents = list(map(passages.parent_of, sample.ids))
+        _, firsts, numbers = np.unique(np.array(parents, object), True, True)
+        places, unit = places[firsts][numbers], "passages"
+    svc = LinearSvcBaseline(model.analysis, sample.texts, sample.labels)
+    answers, baseline = list[Answer](), list[frozenset[str]]()
+    for place in np.unique(places).tolist():
+        kept, held = np.flatnonzero(places != place), np.flatnonzero(places == place)
+        if not len(kept):
+            raise InputError("Cross-validation needs more labelled documents; index some.")
+        within = _prefixed(progress, f"Fold {place + 1} of {folds}")
+        if not answers:
+            svc.tune(kept, within)
+        others = labelling.fresh_index(model, sample, kept, within)
+        answers += labelling.answers(others, [sample.texts[row] for row in held], within)
+        baseline += svc.answers(kept, held, within)
+    order = np.argsort(places, kind="stable")
+    trial = _Trial([sample.ids[row] for row in order], sample.labels_of(order), answers, baseline)
     procedure = (
-        f"{voting.describe(model)}, by {folds}-fold cross-validation on {len(tests):,} labelled "
-        "documents. Each fold counts its term weights afresh"
+        f"{labelling.describe(model)}, by {folds}-fold cross-validation on {len(sample):,} "
+        f"labelled {unit}. Each fold counts its term weights afresh"
     )
-    procedure += " and runs fit again." if voting.is_fitted(model) else "."
+    procedure += " and runs fit again." if labelling.is_fitted(model) else "."
     notes = []
-    if total > len(tests):
+    if sample.population > len(sample):
         notes.append(
-            f"This is a sample of the {total:,} labelled documents. With all of them to learn "
-            "from, the index is likely to do better."
+            f"This is a sample of the {sample.population:,} labelled {unit}. With all of them to "
+            "learn from, the index is likely to do better."
         )
     return _summarize(
-        snapshot, voting, tests, answers, baseline, procedure, notes,
-        lambda rows: stored_documents(snapshot, [tests.ids[row] for row in rows]),
+        snapshot, labelling, trial, procedure, svc.describe(), notes,
+        lambda rows: stored_documents(snapshot, [trial.ids[row] for row in rows]),
     )  # fmt: skip
 
 
@@ -110,34 +129,29 @@ def _prefixed(progress: Progress, prefix: str) -> Progress:
     return lambda stage, done: progress(f"{prefix}. {stage}", done)
 
 
-def _count(model: Model, documents: list[Document], progress: Progress) -> Counted:
-    def counted(batch: list[Document], counts: Counts) -> Counted:
-        return Counted([d.id for d in batch], [tuple(d.labels) for d in batch], counts)
+def _copies(snapshot: Snapshot, tests: list[Document]) -> list[str]:
+    """The tests with all the words of a labelled document and no other, in any order or case."""
 
-    parts, done = [], 0
-    for part in model.analyzer.map_counts(
-        counted, documents, lambda document: document.text, batch_size=PART_DOCUMENTS
-    ):
-        parts.append(part)
-        done += len(part)
-        progress("Analysing", done)
-    return Counted.join(parts)
+    def words(document: Document) -> int:
+        return hash(" ".join(sorted(_WORD.findall(fold(document.text)))))
+
+    indexed = set(map(words, passages.documents(snapshot, Selection(labelled_only=True))))
+    indexed.discard(hash(""))
+    return [test.id for test in tests if words(test) in indexed]
 
 
 def _summarize(
     snapshot: Snapshot,
-    voting: Voting,
-    tests: Counted,
-    answers: list[Answer],
-    baseline: list[Answer],
+    labelling: Labelling,
+    trial: _Trial,
     procedure: str,
+    baseline: str,
     notes: list[str],
     documents_of: Callable[[list[int]], list[Document]],
 ) -> Evaluation:
-    model = snapshot.model
-    expected = list(map(frozenset, tests.labels))
-    given, flat = ([frozenset(answer.labels) for answer in own] for own in (answers, baseline))
-    scores, by_label = label_metrics.compare_labels(expected, given, flat)
+    answers, expected = trial.answers, list(map(frozenset, trial.labels))
+    given = [frozenset(answer.labels) for answer in answers]
+    scores, by_label = label_metrics.compare_labels(expected, given, trial.baseline)
 
     answered = [row for row, answer in enumerate(answers) if answer.labels]
     confidences = np.array([answers[row].confidence for row in answered])
@@ -151,25 +165,26 @@ def _summarize(
         answer, own = answers[row], expected[row]
         neighbors = neighbors_of(snapshot, answer.neighbors, lambda d: not own.isdisjoint(d.labels))
         return Mistake(
-            tests.ids[row], excerpt(document.text), list(tests.labels[row]), answer.labels,
+            trial.ids[row], excerpt(document.text), list(trial.labels[row]), answer.labels,
             answer.confidence, neighbors,
         )  # fmt: skip
 
-    wrong = (row for row in range(len(tests)) if expected[row] != given[row])
+    wrong = (row for row in range(len(answers)) if expected[row] != given[row])
     worst = heapq.nlargest(WORST, wrong, gravity)
     return Evaluation(
         task="classification",
         procedure=procedure,
-        baseline=voting.describe_baseline(),
-        size=len(tests),
-        unanswered=len(tests) - len(answered),
+        baseline_name="LinearSVC",
+        baseline=baseline,
+        size=len(answers),
+        unanswered=len(answers) - len(answered),
         scores=scores,
-        alpha=voting.alpha_of(model),
+        alpha=labelling.alpha_of(snapshot.model),
         notes=notes,
         multi_label=any(len(labels) > 1 for labels in (*expected, *given)),
         labels=by_label,
         confusion=label_metrics.confusion_of(expected, given),
-        coverage=label_metrics.coverage_of(confidences, right, len(tests)),
+        coverage=label_metrics.coverage_of(confidences, right, len(answers)),
         calibration=bins,
         calibration_error=calibration_error,
         mistakes=list(map(mistake, worst, documents_of(worst))),

@@ -7,8 +7,7 @@ from typing import Any, TypedDict, Unpack
 from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.evaluation.classification import cross_validate, evaluate_on_test
-from hvsm.evaluation.folds import MAX_FOLDS
-from hvsm.evaluation.labelling import Voting
+from hvsm.evaluation.labelling import Labelling
 from hvsm.evaluation.results import Evaluation
 from hvsm.evaluation.retrieval import evaluate_search
 from hvsm.learning.options import Judgments, Location, judgments_from, queries_from
@@ -17,7 +16,7 @@ from hvsm.query.options import check_count
 from hvsm.space.alpha import Alpha
 from hvsm.stores.protocol import Snapshot, Store
 
-FOLDS = 5
+FOLDS, MAX_FOLDS = 5, 100
 NDCG_DEPTH = 10
 _ENOUGH_QUERIES = 30
 
@@ -48,13 +47,13 @@ def evaluate(store: Store, progress: Progress, **options: Unpack[EvaluateOptions
     fold_count = FOLDS if folds is None else check_count("folds", folds, least=2)
     if fold_count > MAX_FOLDS:
         raise InputError(f"folds may be at most {MAX_FOLDS}; it is {fold_count:,}.")
-    voting = Voting(k, alpha, options.get("method"), options.get("min_confidence"))
+    labelling = Labelling(k, alpha, options.get("method"), options.get("min_confidence"))
 
     def run(snapshot: Snapshot) -> Evaluation:
         if queries is None:
-            return cross_validate(snapshot, fold_count, voting, progress)
+            return cross_validate(snapshot, fold_count, labelling, progress)
         if judgments is None:
-            return evaluate_on_test(snapshot, queries, voting, progress)
+            return evaluate_on_test(snapshot, queries, labelling, progress)
         return evaluate_search(
             snapshot, queries, judgments, progress,
             k=k or NDCG_DEPTH, alpha=alpha, expand=options.get("expand", False),

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, bounds_of
+from hvsm.arrays import Array, Floats
 from hvsm.evaluation.bootstrap import paired_scores
 from hvsm.evaluation.results import CalibrationBin, Confusion, Coverage, LabelScores, Score
-from hvsm.learning.deciding import CALIBRATION_BINS, calibration_error
+from hvsm.learning.metrics import calibration_error, confidence_bins, f1_scores, ratio
+from hvsm.learning.sample import indicators
 
 Labels = frozenset[str]
 
@@ -19,20 +19,11 @@ _COVERAGE_POINTS = 100
 _MAX_PAIRS = 100
 
 
-def _indicators(label_sets: Sequence[Labels], names: list[str]) -> Any:
-    from scipy.sparse import csr_array
-
-    place = {name: number for number, name in enumerate(names)}
-    columns = np.array([place[label] for labels in label_sets for label in labels], np.int64)
-    bounds = bounds_of(list(map(len, label_sets)))
-    return csr_array((np.ones(len(columns)), columns, bounds), (len(label_sets), len(names)))
-
-
 class _Outcomes:
     """One side's outcomes as sparse [case, label] arrays, so that a resample is one product."""
 
     def __init__(self, expected: Sequence[Labels], given: Sequence[Labels], names: list[str]):
-        self.expected, self.given = _indicators(expected, names), _indicators(given, names)
+        self.expected, self.given = indicators(expected, names), indicators(given, names)
         self.right = self.expected.multiply(self.given)
         self.exact = np.array([a == b for a, b in zip(expected, given, strict=True)], np.float64)
 
@@ -40,38 +31,31 @@ class _Outcomes:
         return sizes @ self.right, sizes @ self.expected, sizes @ self.given
 
     def scores(self, sizes: Floats) -> Floats:
-        """Macro F1 averages over the labels that were expected or given, as scikit-learn's does."""
-        right, expected, given = self.totals(sizes)
-        both = expected + given
-        return np.stack([
-            sizes @ self.exact / sizes.sum(axis=1),
-            _ratio(2 * right.sum(axis=1), both.sum(axis=1)),
-            _ratio(_ratio(2 * right, both).sum(axis=1), (both > 0).sum(axis=1)),
-        ])  # fmt: skip
+        return np.stack([sizes @ self.exact / sizes.sum(axis=1), *f1_scores(*self.totals(sizes))])
 
     def by_label(self, sizes: Floats) -> Floats:
         """Rows of precision, recall and F1."""
         right, expected, given = self.totals(sizes)
-        return _ratio(right, np.stack([given, expected, (expected + given) / 2]))
+        return ratio(right, np.stack([given, expected, (expected + given) / 2]))
 
 
 def compare_labels(
     expected: Sequence[Labels], given: Sequence[Labels], baseline: Sequence[Labels]
 ) -> tuple[dict[str, Score], list[LabelScores]]:
-    """The overall scores, and those of each label, commonest first."""
+    """The overall scores, and those of each label: the lowest F1 first, then the commonest."""
     tally = Counter(zip(expected, given, baseline, strict=True))
     # Sorted, so that the intervals do not depend on the order of the documents.
     cases = sorted(tally, key=lambda case: list(map(sorted, case)))
     sizes = np.array([tally[case] for case in cases], np.float64)
     names = sorted({label for case in cases for labels in case for label in labels})
     truth, *answers = zip(*cases, strict=True)
-    ours, flat = (_Outcomes(truth, own, names) for own in answers)
+    ours, theirs = (_Outcomes(truth, own, names) for own in answers)
     metrics = {"accuracy": "Accuracy", "micro_f1": "Micro F1", "macro_f1": "Macro F1"}
     _, documents, answered = ours.totals(sizes)
-    rows = np.vstack([ours.by_label(sizes), flat.by_label(sizes)[2]]).T.tolist()
-    return paired_scores(metrics, sizes, ours.scores, flat.scores), [
+    rows = np.vstack([ours.by_label(sizes), theirs.by_label(sizes)[2]]).T.tolist()
+    return paired_scores(metrics, sizes, ours.scores, theirs.scores), [
         LabelScores(names[label], int(documents[label]), *rows[label])
-        for label in np.argsort(-documents, kind="stable")
+        for label in np.lexsort((-documents, [row[2] for row in rows]))
         if documents[label] or answered[label]
     ]
 
@@ -104,13 +88,9 @@ def coverage_of(confidences: Floats, right: Array, total: int) -> list[Coverage]
 
 def calibration_of(confidences: Floats, right: Array) -> tuple[list[CalibrationBin], float | None]:
     """Bins of equal width, and their mean gap between confidence and accuracy, by size."""
-    places = np.minimum(confidences * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    places = confidence_bins(confidences)
     bins = [
         CalibrationBin(float(confidences[own].mean()), float(right[own].mean()), int(own.sum()))
         for own in (places == place for place in np.unique(places))
     ]
     return bins, calibration_error(confidences, right) if bins else None
-
-
-def _ratio(above: Array, below: Array) -> Floats:
-    return above / np.where(below > 0, below, 1.0)

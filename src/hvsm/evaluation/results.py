@@ -93,10 +93,12 @@ class Evaluation:
 
     `scores` has accuracy, micro_f1 and macro_f1, or ndcg, map and recall. `size` queries were
     scored, of which `unanswered` got no label or no hit. `notes` tell what else bears on them.
+    `labels` and `queries` list the worst first.
     """
 
     task: str
     procedure: str
+    baseline_name: str
     baseline: str
     size: int
     unanswered: int

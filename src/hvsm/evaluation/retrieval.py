@@ -1,40 +1,30 @@
 """`search` against relevance judgments."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
 
-from hvsm.arrays import Floats
+from hvsm import passages
 from hvsm.document import Document
 from hvsm.errors import InputError
-from hvsm.evaluation.baseline import flat_index, flat_parts, flatten
+from hvsm.evaluation import bm25
 from hvsm.evaluation.bootstrap import paired_scores
 from hvsm.evaluation.excerpts import NEIGHBORS, WORST, excerpt, neighbors_of
 from hvsm.evaluation.notes import counted_note
 from hvsm.evaluation.results import Evaluation, QueryScores
+from hvsm.learning.metrics import ndcg
 from hvsm.learning.options import Judgments
-from hvsm.model import Queries, weigh
 from hvsm.progress import Progress
-from hvsm.query.finding import Finder
 from hvsm.query.options import depth
+from hvsm.query.parsing import searches
 from hvsm.space.alpha import Alpha
-from hvsm.space.counts import Counts
-from hvsm.stores.protocol import Needs, Selection, Snapshot
+from hvsm.space.scoring import Scoring
+from hvsm.stores.protocol import MAX_HITS, Needs, Selection, Snapshot
 
 MAP_DEPTH, RECALL_DEPTH = 1000, 100
-# trec_eval keeps a table as long as the largest grade.
 MAX_GRADE = 1000
 _BATCH_QUERIES = 128
-
-
-@dataclass(frozen=True, slots=True)
-class _Run:
-    """nDCG, average precision and recall as [metric, query], and each query's first hits."""
-
-    metrics: Floats
-    first_hits: list[list[tuple[str, float]]]
 
 
 def evaluate_search(
@@ -47,89 +37,77 @@ def evaluate_search(
     alpha: Alpha | None,
     expand: bool,
 ) -> Evaluation:
-    model = snapshot.model
-    scoring = model.scoring("search", alpha)
-    finder = Finder(snapshot, scoring, Selection(), depth(snapshot, k), expand=expand)
+    scoring, reach = snapshot.model.scoring("search", alpha), depth(snapshot, max(k, MAP_DEPTH))
     queries = _judged(given, judgments)
     grades = [_grades(query.id, judgments[query.id]) for query in queries]
-    notes = _notes(snapshot, given, judgments)
-    batches = list(
-        model.analyzer.map_counts(
-            lambda _, counts: counts, [q.text for q in queries], str, batch_size=_BATCH_QUERIES
-        )
-    )
-    ours = _run(snapshot, finder.queries, batches, grades, k, progress)
-
-    def run_flat(flat: Snapshot) -> _Run:
-        cosine = flat.model.scoring("similar")
-        return _run(
-            flat,
-            lambda counts: weigh(flat.model, flatten(model, counts), cosine),
-            batches, grades, k, lambda _, done: progress("Scoring the baseline", done),
-        )  # fmt: skip
-
-    with flat_index(model, flat_parts(snapshot, progress)) as store:
-        theirs = store.read(run_flat)
+    notes, texts = _notes(snapshot, given, judgments), [query.text for query in queries]
+    ours, theirs, first_hits = np.zeros((3, len(texts))), np.zeros((3, len(texts))), []
+    for row, hits in enumerate(_hits(snapshot, texts, scoring, reach, expand=expand)):
+        ours[:, row] = metrics_of([id_ for id_, _ in hits], grades[row], k)
+        first_hits.append(hits[:NEIGHBORS])
+        progress("Searching", row + 1)
+    for row, ids in enumerate(bm25.bm25_hits(snapshot, texts, reach, progress)):
+        theirs[:, row] = metrics_of(ids, grades[row], k)
     scores = paired_scores(
         {"ndcg": f"nDCG@{k}", "map": "MAP", "recall": f"Recall@{RECALL_DEPTH}"},
         np.ones(len(queries)),
-        lambda drawn: ours.metrics @ drawn.T / len(queries),
-        lambda drawn: theirs.metrics @ drawn.T / len(queries),
+        lambda drawn: ours @ drawn.T / len(queries),
+        lambda drawn: theirs @ drawn.T / len(queries),
     )
 
     def scored(row: int, with_hits: bool) -> QueryScores:
         query, own = queries[row], grades[row]
-        ndcg, baseline = float(ours.metrics[0, row]), float(theirs.metrics[0, row])
-        shown = ours.first_hits[row] if with_hits and ndcg < 1 else []
+        value, baseline = float(ours[0, row]), float(theirs[0, row])
+        shown = first_hits[row] if with_hits and value < 1 else []
         hits = neighbors_of(snapshot, shown, lambda hit: bool(own.get(hit.id)))
         relevant = sum(map(bool, own.values()))
-        return QueryScores(query.id, excerpt(query.text), relevant, ndcg, baseline, hits)
+        return QueryScores(query.id, excerpt(query.text), relevant, value, baseline, hits)
 
-    worst_first = np.lexsort((-theirs.metrics[0], ours.metrics[0])).tolist()
+    worst_first = np.lexsort((-theirs[0], ours[0])).tolist()
     return Evaluation(
         task="retrieval",
-        procedure=f"Search{' with expansion' * expand} among "
-        f"{snapshot.describe()['documents']:,} documents, on {len(queries):,} judged queries.",
-        baseline="The same stems in one dimension, ranked by the TF-IDF cosine.",
+        procedure=f"Search{' with expansion' * expand} among {passages.count(snapshot):,} "
+        f"documents, on {len(queries):,} judged queries.",
+        baseline_name="BM25",
+        baseline=bm25.DESCRIPTION,
         size=len(queries),
-        unanswered=sum(not hits for hits in ours.first_hits),
+        unanswered=sum(not hits for hits in first_hits),
         scores=scores,
-        alpha=dict(zip(model.dimensions, scoring.alpha, strict=True)),
+        alpha=dict(
+            zip(snapshot.model.dimensions, (*scoring.alpha, *scoring.dense_alpha), strict=True)
+        ),
         notes=notes,
         queries=[scored(row, place < WORST) for place, row in enumerate(worst_first)],
     )
 
 
-def _run(
-    snapshot: Snapshot,
-    queries_of: Callable[[Counts], Queries],
-    batches: list[Counts],
-    grades: list[dict[str, int]],
-    k: int,
-    progress: Progress,
-) -> _Run:
-    from ir_measures import AP, R, nDCG, pytrec_eval
-
-    measures = [nDCG @ depth(snapshot, k), AP @ MAP_DEPTH, R @ RECALL_DEPTH]
-    run = _Run(np.zeros((len(measures), len(grades))), [])
-    reach = depth(snapshot, max(k, MAP_DEPTH))
-    for counts in batches:
-        ranking = snapshot.rank(queries_of(counts), reach, Selection(), Needs.IDS)
-        hits = list(zip(ranking.table.ids(ranking.rows), ranking.scores.tolist(), strict=True))
-        found, judged = {}, {}
-        for number, (a, b) in enumerate(pairwise(ranking.bounds.tolist()), len(run.first_hits)):
-            own = grades[number].items()
-            found[str(number)], judged[str(number)] = _in_ascii(hits[a:b]), _in_ascii(own)
-            run.first_hits.append(hits[a : min(b, a + NEIGHBORS)])
-        for metric in pytrec_eval.iter_calc(measures, judged, found):
-            run.metrics[measures.index(metric.measure), int(metric.query_id)] = metric.value
-        progress("Searching", len(run.first_hits))
-    return run
+def metrics_of(ids: list[str], grades: Mapping[str, int], k: int) -> tuple[float, float, float]:
+    """nDCG, average precision and recall of one query's hits, as trec_eval defines them."""
+    gains = np.array([grades.get(id_, 0) for id_ in ids], np.int64)
+    judged = np.array(list(grades.values()))
+    places, relevant = 1 + np.flatnonzero(gains[:MAP_DEPTH]), max(np.count_nonzero(judged), 1)
+    return (
+        ndcg(gains, judged, min(k, MAX_HITS)),
+        float((np.arange(1, len(places) + 1) / places).sum() / relevant),
+        float((places <= RECALL_DEPTH).sum() / relevant),
+    )
 
 
-def _in_ascii(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
-    """trec_eval reads ids as C strings, which end at a NUL and cannot hold a lone surrogate."""
-    return {ascii(id_): value for id_, value in pairs}
+def _hits(
+    snapshot: Snapshot, texts: list[str], scoring: Scoring, reach: int, *, expand: bool
+) -> Iterator[list[tuple[str, float]]]:
+    """Each query's ids and scores. Judgments are of whole documents, so their best passage counts."""
+    is_split = passages.has_passages(snapshot)
+    for first in range(0, len(texts), _BATCH_QUERIES):
+        asked = searches(snapshot, texts[first : first + _BATCH_QUERIES], scoring)
+        asked = asked.expanded(snapshot, Selection()) if expand else asked
+        ranking = asked.rank(snapshot, MAX_HITS if is_split else reach, Selection(), Needs.IDS)
+        ids, scores = ranking.table.ids(ranking.rows), ranking.scores.tolist()
+        for start, end in pairwise(ranking.bounds.tolist()):
+            best: dict[str, float] = {}
+            for id_, score in zip(ids[start:end], scores[start:end], strict=True):
+                best.setdefault(passages.parent_of(id_) if is_split else id_, score)
+            yield list(best.items())[:reach]
 
 
 def _judged(queries: list[Document], judgments: Judgments) -> list[Document]:
@@ -148,7 +126,7 @@ def _judged(queries: list[Document], judgments: Judgments) -> list[Document]:
 
 
 def _grades(query: str, judged: Mapping[str, int]) -> dict[str, int]:
-    """A negative grade means not relevant, and can crash trec_eval."""
+    """A negative grade means not relevant."""
     for id_, grade in judged.items():
         if not isinstance(id_, str) or not isinstance(grade, int | np.integer) or grade > MAX_GRADE:
             raise InputError(

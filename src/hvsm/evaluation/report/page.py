@@ -56,7 +56,8 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
 
 def _matrix(evaluation: Evaluation) -> _Matrix:
     """The commonest labels. Few go by name, which keeps kindred labels side by side."""
-    names = [scores.label for scores in evaluation.labels[:MATRIX_LABELS]]
+    commonest = sorted(evaluation.labels, key=lambda scores: (-scores.documents, scores.label))
+    names = [scores.label for scores in commonest[:MATRIX_LABELS]]
     if len(names) <= 30:
         names.sort()
     places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
