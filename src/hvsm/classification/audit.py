@@ -75,8 +75,8 @@ def _suspects(snapshot: Snapshot, stored: Stored) -> list[Suspect]:
         votes = ranking.scores**power * (is_other & (places <= neighbors))
         return tally(
             ranking.bounds, votes, voters, label_sets,
-            support=np.empty(0), multi_label=True, labels=names,
-        ).shares  # fmt: skip
+            support=np.zeros(len(stored.ids)), multi_label=True, labels=names,
+        ).table()  # fmt: skip
 
     near, wide = shares(_NEAR, _SHARP), shares(_WIDE, _MILD)
     number, suspects = {name: place for place, name in enumerate(names)}, []

@@ -2,14 +2,16 @@
 
 import sys
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, TextIO, cast
 
 from typer import Option
 
 from hvsm.cli.options import Format, FormatOption, Target, WhereOption
 from hvsm.cli.records import csv_rows, json_line
 from hvsm.cli.terminal import Screen, counted, note, progress, say, some, table
+from hvsm.document import excerpt
 from hvsm.index import Index
+from hvsm.records import json_bytes
 
 _SHOWN_GROUPS = 50
 _TYPICAL = 3
@@ -76,8 +78,8 @@ def topics(
                 if document.id in names
             )
             progress.clear()
-            stream = Screen() if sys.stdout.isatty() else sys.stdout
-            write_documents(labelled, stream, output_format="csv")  # type: ignore[arg-type]
+            stream = cast(TextIO, Screen()) if sys.stdout.isatty() else sys.stdout
+            write_documents(labelled, stream, output_format="csv")
         else:
             for topic in found:
                 if topic.topic > 1:
@@ -98,12 +100,13 @@ def audit(
     format: FormatOption = Format.table,
 ) -> None:
     """List the indexed documents whose label is most likely wrong."""
-    from hvsm.corpus.export import CSV_COLUMNS, csv_cells
+    from hvsm.corpus.export import label_cell
 
     with target.open() as index:
         suspects = index.audit(k, where=where)
         if format == "csv":
-            csv_rows([(*CSV_COLUMNS, "suggested", "score")])
+            # With the text and the metadata, a corrected row can be indexed without a loss.
+            csv_rows([("id", "labels", "suggested", "score", "text", "metadata")])
         for number, suspect in enumerate(suspects):
             if format == "jsonl":
                 json_line(suspect)
@@ -117,13 +120,13 @@ def audit(
                 say(f"  {_opening(index, suspect.id)}")
                 table(((id_, _opening(index, id_)) for id_ in suspect.neighbors), indent=4)
             elif document := index.get(suspect.id):
-                csv_rows([(*csv_cells(document), suspect.suggested, round(suspect.score, 4))])
+                verdict = label_cell(suspect.labels), suspect.suggested, round(suspect.score, 4)
+                metadata = json_bytes(document.metadata).decode() if document.metadata else ""
+                csv_rows([(suspect.id, *verdict, document.text, metadata)])
     if not suspects:
         note("No document's neighbours vote against its label.")
 
 
 def _opening(index: Index, id_: str) -> str:
-    from hvsm.evaluation.excerpts import excerpt
-
     document = index.get(id_)
     return excerpt(document.text, _WIDTH) if document else ""

@@ -9,10 +9,10 @@ import numpy as np
 
 from hvsm import passages
 from hvsm.analysis.folding import fold
-from hvsm.document import Document
+from hvsm.document import Document, excerpt
 from hvsm.errors import InputError
 from hvsm.evaluation import label_metrics
-from hvsm.evaluation.excerpts import WORST, excerpt, neighbors_of, stored_documents
+from hvsm.evaluation.excerpts import QUERY_WIDTH, WORST, neighbors_of, stored_documents
 from hvsm.evaluation.labelling import Answer, Labelling
 from hvsm.evaluation.linear_svc import LinearSvcBaseline
 from hvsm.evaluation.notes import counted_note
@@ -165,8 +165,8 @@ def _summarize(
         answer, own = answers[row], expected[row]
         neighbors = neighbors_of(snapshot, answer.neighbors, lambda d: not own.isdisjoint(d.labels))
         return Mistake(
-            trial.ids[row], excerpt(document.text), list(trial.labels[row]), answer.labels,
-            answer.confidence, neighbors,
+            trial.ids[row], excerpt(document.text, QUERY_WIDTH), list(trial.labels[row]),
+            answer.labels, answer.confidence, neighbors,
         )  # fmt: skip
 
     wrong = (row for row in range(len(answers)) if expected[row] != given[row])

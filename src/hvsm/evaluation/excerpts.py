@@ -2,19 +2,13 @@
 
 from collections.abc import Callable
 
-from hvsm.document import Document
+from hvsm.document import Document, excerpt
 from hvsm.evaluation.results import Neighbor
 from hvsm.stores.protocol import Needs, Snapshot
 
 WORST = 20
 NEIGHBORS = 5
 QUERY_WIDTH, _NEIGHBOR_WIDTH = 600, 240
-
-
-def excerpt(text: str, width: int = QUERY_WIDTH) -> str:
-    words = text.split(maxsplit=width)[:width]
-    line = " ".join(word[: width + 1] for word in words)
-    return line if len(line) <= width else line[:width] + "…"
 
 
 def stored_documents(snapshot: Snapshot, ids: list[str]) -> list[Document]:

@@ -1,27 +1,23 @@
-"""Labels for counted documents, from an index, a fold of it, or the flat baseline."""
+"""The answers of `classify`, from the index itself or from a fold of it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from hvsm.classification.classifier import KNN, Classification, classifier
-from hvsm.classification.svm import SVM
-from hvsm.compiled import on_all_cores
+from hvsm.arrays import Integers
+from hvsm.classification.classifier import Classification, classifier
+from hvsm.classification.methods import KNN, SVM, describe, method_of
 from hvsm.errors import InputError
-from hvsm.evaluation.baseline import flat_index
 from hvsm.evaluation.excerpts import NEIGHBORS
-from hvsm.evaluation.scratch import Counted, scratch_index
-from hvsm.learning import fit
+from hvsm.learning import learn, unfitted
 from hvsm.learning.options import OF_METHOD
-from hvsm.model import Model, Settings
-from hvsm.model.model import VECTORS
+from hvsm.learning.sample import Sample
+from hvsm.model import Model
 from hvsm.progress import Progress
+from hvsm.query.options import answer_each
 from hvsm.space.alpha import Alpha
-from hvsm.stores.protocol import Snapshot, Store
-
-_BATCH_QUERIES = 128
+from hvsm.space.counts import Block, Counts
+from hvsm.stores.memory import MemorySnapshot
+from hvsm.stores.protocol import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +30,12 @@ class Answer:
 
     @classmethod
     def of(cls, result: Classification) -> "Answer":
-        share = next(iter(result.scores.values()), 0.0)
-        return cls(
-            result.labels,
-            share if result.confidence is None else result.confidence,
-            [(hit.id, hit.score) for hit in result.neighbors[:NEIGHBORS]],
-        )
+        nearest = [(hit.id, hit.score) for hit in result.neighbors[:NEIGHBORS]]
+        return cls(result.labels, result.confidence, nearest)
 
 
 @dataclass(frozen=True)
-class Voting:
+class Labelling:
     """The options of `classify`."""
 
     k: int | None = None
@@ -53,79 +45,58 @@ class Voting:
 
     def check(self, snapshot: Snapshot) -> None:
         """Refuse before any work whatever `classify` would."""
-        if not snapshot.model.summary.labels:
+        if not snapshot.labels():
             raise InputError(
                 "No indexed document has a label. Index some that do, or give queries and qrels to "
                 "evaluate search."
             )
         classifier(snapshot, **vars(self))
 
-    def answers(self, snapshot: Snapshot, tests: Counted, progress: Progress) -> list[Answer]:
+    def answers(self, snapshot: Snapshot, texts: list[str], progress: Progress) -> list[Answer]:
         # An SVM looks for neighbours only when it is given a k, and mistakes are shown with some.
         options = replace(self, k=NEIGHBORS) if self.method == SVM else self
         label = classifier(snapshot, **vars(options))
 
-        def answer(part: Counted) -> list[Answer]:
-            return list(map(Answer.of, label([""] * len(part), part.counts)))
+        def answer(batch: list[str], counts: Counts) -> list[Answer]:
+            return list(map(Answer.of, label(batch, counts)))
 
-        answers: list[Answer] = []
-        for batch in on_all_cores(answer, tests.parts(np.arange(len(tests)), _BATCH_QUERIES)):
-            answers += batch
-            progress("Labelling", len(answers))
-        return answers
+        return answer_each(snapshot.model, texts, answer, progress)
 
-    def fold_answers(
-        self, model: Model, training: Iterable[Counted], tests: Counted, progress: Progress
-    ) -> list[Answer]:
-        """From an index that starts afresh: nothing that `model` learned from labels reaches it."""
-        parts = {name: part for name, part in model.parts.items() if name == VECTORS}
-        with scratch_index(replace(model, settings=Settings(), parts=parts), training) as store:
-            if self.is_fitted(model):
-                _refit(store, progress, self._fit_options(model))
-            return store.read(lambda now: self.answers(now, tests, progress))
-
-    def flat_answers(
-        self, model: Model, training: Iterable[Counted], tests: Counted, progress: Progress
-    ) -> list[Answer]:
-        """Both sets of documents come flattened."""
-        with flat_index(model, training) as store:
-            if self.method == SVM:
-                given = self._fit_options(model)
-                same = {name: given.get(name) for name in (*OF_METHOD[SVM], "sample")}
-                _refit(store, progress, same | {"method": SVM, "weighting": "idf"})
-            plain = Voting(self.k, method=self.method)
-            return store.read(lambda now: plain.answers(now, tests, progress))
+    def fresh_index(
+        self, model: Model, sample: Sample, rows: Integers, progress: Progress
+    ) -> Snapshot:
+        """An index of those rows alone. Nothing that `model` learned from labels reaches it."""
+        labels, ids = sample.labels_of(rows), [sample.ids[row] for row in rows.tolist()]
+        blocks = [Block(sample.matrix.take(rows), labels)]
+        dense = None if sample.dense is None else sample.dense[:, rows]
+        start = unfitted(model).recount(lambda: blocks)
+        snapshot = MemorySnapshot(start, sample.counts(rows), labels, dense, ids)
+        if not self.is_fitted(model):
+            return snapshot
+        try:
+            learned = learn(snapshot, progress, **self._fit_options(model))
+        except InputError as error:
+            raise InputError(f"fit cannot be repeated on a part of the index: {error}") from None
+        return snapshot.under(learned.applied(start).recount(lambda: blocks))
 
     def is_fitted(self, model: Model) -> bool:
-        return (self.method or KNN) in model.parts
+        return self._method(model) in model.parts
 
     def alpha_of(self, model: Model) -> dict[str, float]:
         if self.method == SVM:
             return dict(model.parts[SVM].meta["alpha"])
-        return dict(zip(model.dimensions, model.scoring("classify", self.alpha).alpha, strict=True))
+        scoring = model.scoring("classify", self.alpha)
+        return dict(zip(model.dimensions, (*scoring.alpha, *scoring.dense_alpha), strict=True))
 
     def describe(self, model: Model) -> str:
-        if self.method == SVM:
-            return f"The {model.parts[SVM].meta['kernel']['name']} SVM"
-        vote = "ridge vote" if model.settings.ridge else "vote"
-        return f"The {vote} of {self.k or model.settings.neighbors:,} neighbours"
+        return describe(model, self._method(model), self.k)
 
-    def describe_baseline(self) -> str:
-        vote = f"a vote of {self.k or Settings().neighbors:,} neighbours"
-        method = "the same kind of SVM" if self.method == SVM else vote
-        always = ", at any confidence" if self.min_confidence else ""
-        return f"The same stems in one dimension under TF-IDF, with {method}{always}."
+    def _method(self, model: Model) -> str:
+        return method_of(model, self.method, k=self.k, alpha=self.alpha)
 
     def _fit_options(self, model: Model) -> dict[str, Any]:
         """Those that the index was fitted with. The vote owes nothing to the SVM, so spare that."""
         options = model.settings.fit_options or {}
-        if self.method == SVM:
+        if self._method(model) != KNN:
             return options
         return options | dict.fromkeys(OF_METHOD[SVM]) | {"method": KNN}
-
-
-def _refit(store: Store, progress: Progress, options: dict[str, Any]) -> None:
-    try:
-        fit(store, progress, **options)
-    except InputError as error:
-        raise InputError(f"fit cannot be repeated on a part of the index: {error}") from None

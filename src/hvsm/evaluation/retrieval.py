@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from hvsm import passages
-from hvsm.document import Document
+from hvsm.document import Document, excerpt
 from hvsm.errors import InputError
 from hvsm.evaluation import bm25
 from hvsm.evaluation.bootstrap import paired_scores
-from hvsm.evaluation.excerpts import NEIGHBORS, WORST, excerpt, neighbors_of
+from hvsm.evaluation.excerpts import NEIGHBORS, QUERY_WIDTH, WORST, neighbors_of
 from hvsm.evaluation.notes import counted_note
 from hvsm.evaluation.results import Evaluation, QueryScores
 from hvsm.learning.metrics import ndcg
@@ -61,7 +61,8 @@ def evaluate_search(
         shown = first_hits[row] if with_hits and value < 1 else []
         hits = neighbors_of(snapshot, shown, lambda hit: bool(own.get(hit.id)))
         relevant = sum(map(bool, own.values()))
-        return QueryScores(query.id, excerpt(query.text), relevant, value, baseline, hits)
+        opening = excerpt(query.text, QUERY_WIDTH)
+        return QueryScores(query.id, opening, relevant, value, baseline, hits)
 
     worst_first = np.lexsort((-theirs[0], ours[0])).tolist()
     return Evaluation(
