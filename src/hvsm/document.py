@@ -104,3 +104,10 @@ class Document:
         head, _, text = record.partition(b"\n")
         id_, labels, metadata = orjson.loads(head)
         return cls(id=id_, text=text.decode(), labels=labels, metadata=metadata)
+
+
+def excerpt(text: str, width: int) -> str:
+    """The opening of a text, on one line."""
+    words = text.split(maxsplit=width)[:width]
+    line = " ".join(word[: width + 1] for word in words)
+    return line if len(line) <= width else line[:width] + "…"

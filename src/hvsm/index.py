@@ -29,8 +29,11 @@ from hvsm.stores.protocol import Snapshot, Store
 from hvsm.vectors import Choice, offer
 
 if TYPE_CHECKING:
+    from hvsm.classification.audit import Suspect
     from hvsm.corpus import Source, SourceRow
     from hvsm.evaluation import EvaluateOptions, Evaluation
+    from hvsm.grouping.duplicates import Duplicates
+    from hvsm.grouping.topics import Topic
     from hvsm.keywords import Keyword, KeywordOptions
     from hvsm.learning import FitOptions, FitReport
     from hvsm.stores.server import ServerRequest
@@ -360,6 +363,30 @@ class Index:
         checked = check_texts(texts)
         return self.store.read(lambda now: of_texts(now, checked, k, self.progress, **options))
 
+    def duplicates(
+        self, threshold: float = 0.8, *, where: Where | None = None
+    ) -> "list[Duplicates]":
+        """Groups of near-copies, which share at least `threshold` of their three-word runs."""
+        from hvsm.grouping.duplicates import duplicates
+
+        return self.store.read(
+            lambda now: duplicates(now, select(now, where, None), threshold, self.progress)
+        )
+
+    def topics(self, k: int | None = None, *, where: Where | None = None) -> "list[Topic]":
+        """The documents in k topics, or in as many as stand out. Labels play no part."""
+        from hvsm.grouping.topics import topics
+
+        return self.store.read(lambda now: topics(now, select(now, where, None), k, self.progress))
+
+    def audit(self, k: int = 20, *, where: Where | None = None) -> "list[Suspect]":
+        """The k documents whose label is most likely wrong."""
+        from hvsm.classification.audit import audit
+
+        return self.store.read(
+            lambda now: audit(now, select(now, where, None, labelled_only=True), k, self.progress)
+        )
+
     def fit(self, **options: "Unpack[FitOptions]") -> "FitReport":
         """Learn from the indexed labels, or from queries and judgments, and keep what helps."""
         from hvsm.learning import fit
@@ -367,7 +394,7 @@ class Index:
         return fit(self.store, self.progress, **options)
 
     def evaluate(self, **options: "Unpack[EvaluateOptions]") -> "Evaluation":
-        """Measure classification or retrieval beside the flat vector space model."""
+        """Measure classification beside a tuned LinearSVC, or search beside BM25."""
         from hvsm.evaluation import evaluate
 
         return evaluate(self.store, self.progress, **options)

@@ -17,6 +17,7 @@ from hvsm.cli.managing import drop, export, info
 from hvsm.cli.options import with_groups
 from hvsm.cli.querying import search, similar
 from hvsm.cli.serving import serve
+from hvsm.cli.sorting import audit, duplicates, topics
 from hvsm.cli.terminal import Messages, note, progress, say
 from hvsm.cli.writing import delete, index, rebuild
 from hvsm.errors import HvsmError
@@ -28,7 +29,7 @@ app = Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for command in (
-    index, search, similar, classify, keywords, analyze, fit, evaluate,
+    index, search, similar, classify, keywords, analyze, fit, evaluate, duplicates, topics, audit,
     delete, rebuild, info, export, drop, serve,
 ):  # fmt: skip
     app.command()(with_groups(command))

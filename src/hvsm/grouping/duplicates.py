@@ -9,14 +9,15 @@ from typing import IO
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from hvsm import passages
 from hvsm.analysis.analyzer import batched
 from hvsm.arrays import Array, Integers, Keys, bounds_of
 from hvsm.compiled import on_all_cores
-from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.grouping.linking import fewest_shared, linked_groups
 from hvsm.grouping.shingles import shingles_of
 from hvsm.progress import Progress
+from hvsm.stores.protocol import Selection, Snapshot
 
 # Below it, texts are no copies, and nearly every pair would have to be compared.
 LEAST_THRESHOLD = 0.3
@@ -33,7 +34,7 @@ class Duplicates:
 
 
 def duplicates(
-    documents: Iterable[Document], threshold: float, progress: Progress
+    snapshot: Snapshot, selection: Selection, threshold: float, progress: Progress
 ) -> list[Duplicates]:
     """The largest group first. A blank document is a copy of nothing."""
     if not (isinstance(threshold, Real) and LEAST_THRESHOLD <= threshold <= 1):
@@ -46,7 +47,7 @@ def duplicates(
 
     def distinct_texts() -> Iterator[str]:
         seen: dict[int, int] = {}
-        for document in documents:
+        for document in passages.documents(snapshot, selection):
             if document.text and not document.text.isspace():
                 fresh = len(seen)
                 ids.append(document.id)
