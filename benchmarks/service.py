@@ -78,7 +78,7 @@ def measure(index: Path, queries: list[str], seconds: float) -> None:
     command = [sys.executable, "-m", "hvsm", "serve", "-i", index, "--port", "0", "--write"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
         try:
-            said = next(line for line in service.stderr if not line.startswith("Compiling"))
+            said = next(line for line in service.stderr if line.startswith(("Serving", "Error")))
             port, rows = int(re.search(r"127\.0\.0\.1:(\d+)", said)[1]), []
             for name, options, with_writes in (
                 ("With snippets, the default", {}, False),

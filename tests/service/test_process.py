@@ -20,7 +20,7 @@ def test_workers_answer_during_writes_and_stop_together(tmp_path):
     command = [sys.executable, "-m", "hvsm", "serve", "--port=0", "--workers=2", "--write"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         try:
-            said = next(line for line in process.stderr if not line.startswith("Compiling"))
+            said = next(line for line in process.stderr if line.startswith(("Serving", "Error")))
             url = re.fullmatch(r"Serving .* at (http://127\.0\.0\.1:\d+)/ .*\n", said)[1]
             headers = {"Connection": "close"}  # So that each call may meet another worker.
 

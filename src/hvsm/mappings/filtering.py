@@ -46,8 +46,8 @@ def typed_clause(condition: Condition, field: str, field_type: str) -> Json:
     kind = _KIND_OF_TYPE.get(field_type)
     if kind is None:
         raise InputError(
-            f"Cannot filter by {condition.field!r}, which is mapped as {field_type}; use a keyword, "
-            "number, date or boolean field, or give query DSL as the filter."
+            f"Cannot filter by {condition.field!r}, which is mapped as {field_type}; use a "
+            "keyword, number, date or boolean field, or give query DSL as the filter."
         )
     spans = [span for span in condition.spans if span.kind == kind]
     if len(spans) < len(condition.values):
