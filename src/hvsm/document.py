@@ -80,6 +80,12 @@ class Document:
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}.")
 
+    @property
+    def bookkeeping(self) -> Mapping[str, Any]:
+        """What hvsm noted on a stored document."""
+        facts: Mapping[str, Any] = self.metadata.get(RESERVED, {})
+        return facts
+
     def without_bookkeeping(self) -> "Document":
         """A stored document as its user knows it."""
         if RESERVED not in self.metadata:

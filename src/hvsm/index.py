@@ -60,11 +60,13 @@ class QueryOptions(TypedDict, total=False):
 class SearchOptions(QueryOptions, total=False):
     offset: int
     expand: bool
+    group: bool
 
 
 class SimilarOptions(QueryOptions, total=False):
     offset: int
     measure: str
+    group: bool
     min_score: float | None
 
 
@@ -205,6 +207,10 @@ class Index:
 
     def __len__(self) -> int:
         return self.store.read(passages.count)
+
+    @property
+    def has_passages(self) -> bool:
+        return self.store.read(passages.has_passages)
 
     def add(
         self,

@@ -44,6 +44,7 @@ def hit_record(hit: Hit, *, with_document: bool, with_snippet: bool = False) -> 
     if with_document:
         document = hit.document
         record["labels"], record["metadata"] = document.labels, document.metadata
+        record |= hit.passage
     if with_snippet:
         record["snippet"] = hit.snippet
     if hit.explanation:

@@ -27,9 +27,7 @@ def labelled_rows(
     while batch := list(islice(remaining, _ROWS_AT_ONCE)):
         for row, result in zip(batch, classify([r.document.text for r in batch]), strict=True):
             label = guess = label_cell(result.labels)
-            confidence = result.confidence
-            if confidence is None:
-                confidence = max(result.scores.values(), default=None)
+            confidence = result.confidence if result.scores else None
             if row.review and row.review.label not in (None, ""):  # An earlier correction stands.
                 label, guess, confidence = row.review.label, "", None
             id_ = "" if row.has_id else _indexed_id(row, result, claimed)

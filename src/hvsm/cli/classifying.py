@@ -18,9 +18,10 @@ from hvsm.cli.options import (
     exactly_one,
 )
 from hvsm.cli.querying import ShowRequest, show_requests
-from hvsm.cli.records import csv_rows, json_line
+from hvsm.cli.records import csv_rows, json_line, own_rows
 from hvsm.cli.results import say_hits
 from hvsm.cli.terminal import bar, say, table
+from hvsm.errors import InputError
 from hvsm.records import classification_record
 
 _LABELS_SHOWN = 5
@@ -41,6 +42,10 @@ def classify(
     min_confidence: Annotated[
         float | None, Option(metavar="0..1", help="Give no label below this confidence.")
     ] = None,
+    keep_columns: Annotated[
+        bool,
+        Option("--keep-columns", help="Print the file's own rows with their labels, to correct."),
+    ] = False,
     format: FormatOption = Format.table,
     show_request: ShowRequest = False,
 ) -> None:
@@ -48,7 +53,16 @@ def classify(
     exactly_one(TEXT=text, queries=queries)
     show = ClassificationPrinter(format, is_batch=text is None, explain=scope.explain)
     options = scope.keywords
+    if keep_columns and (queries is None or show_request):
+        raise InputError("--keep-columns labels the rows of a file; give it with --queries.")
     with target.open() as index:
+        if keep_columns and queries:
+            rows, method = reading.rows(queries), method and method.lower()
+            labelled = index.classify_rows(
+                rows, k, **options, method=method, min_confidence=min_confidence
+            )
+            own_rows(labelled, format)
+            return
         batches = reading.batches(text, queries)
         if show_request:
             show_requests(index.request("classify", q.text, k, **options) for q in chain(*batches))

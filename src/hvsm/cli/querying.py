@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 Hits = Annotated[int, Option("-k", metavar="N", help="How many hits.")]
 Offset = Annotated[int, Option(metavar="N", help="How many of the best hits to pass over.")]
+Group = Annotated[bool, Option("--group", help="Keep only the best passage of each document.")]
 Snippets = Annotated[
     bool | None,
     Option(help="Show a line of each hit. The default is yes, but for --queries in jsonl and csv."),
@@ -52,6 +53,7 @@ def search(
     k: Hits = 10,
     offset: Offset = 0,
     expand: Annotated[bool, Option("--expand", help="Add feedback from the top hits.")] = False,
+    group: Group = False,
     format: RankingFormatOption = RankingFormat.table,
     snippets: Snippets = None,
     show_request: ShowRequest = False,
@@ -62,7 +64,9 @@ def search(
     show = HitPrinter(
         format, is_batch=text is None, is_distance=False, offset=offset, snippets=snippets
     )
+    options["group"] = show.is_grouped = group
     with target.open() as index:
+        show.has_passages = index.has_passages
         batches = reading.batches(text, queries)
         if show_request:
             show_requests(index.request("search", q.text, k, **options) for q in chain(*batches))
@@ -84,6 +88,7 @@ def similar(
     measure: Annotated[
         str, Option(metavar="NAME", help="cosine, dot, or a distance: euclidean, cityblock.")
     ] = "cosine",
+    group: Group = False,
     format: RankingFormatOption = RankingFormat.table,
     snippets: Snippets = None,
     show_request: ShowRequest = False,
@@ -98,7 +103,9 @@ def similar(
         offset=offset,
         snippets=snippets,
     )
+    options["group"] = show.is_grouped = group
     with target.open() as index:
+        show.has_passages = index.has_passages
         if id is not None:
             if show_request:
                 show_requests([index.request("similar", k=k, id=id, **options)])

@@ -2,10 +2,10 @@
 
 import csv
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TextIO, cast
 
-from hvsm.cli.terminal import printable, printable_json, progress
+from hvsm.cli.terminal import Screen, printable, printable_json, progress
 from hvsm.records import json_bytes
 
 
@@ -25,3 +25,15 @@ def csv_rows(rows: Iterable[Sequence[object]]) -> None:
         [spreadsheet_safe(clean(cell)) if isinstance(cell, str) else cell for cell in row]
         for row in rows
     )
+
+
+def own_rows(rows: Sequence[Mapping[str, Any]], format: str) -> None:
+    """A user's rows, as CSV unless JSON Lines is asked for."""
+    from hvsm.corpus import write_rows
+
+    if format == "jsonl":
+        for row in rows:
+            json_line(row)
+    else:
+        progress.clear()
+        write_rows(rows, cast(TextIO, Screen()) if sys.stdout.isatty() else sys.stdout)

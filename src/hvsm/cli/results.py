@@ -9,7 +9,7 @@ from hvsm.cli.records import csv_rows, json_line
 from hvsm.cli.terminal import aligned, note, printable, say, table
 from hvsm.errors import InputError
 from hvsm.query.explanation import Explanation
-from hvsm.query.hits import Hit
+from hvsm.query.hits import PASSAGE_FIELDS, Hit
 from hvsm.records import ranking_record
 
 _TERMS_SHOWN = 6
@@ -30,9 +30,16 @@ def _say_explanation(explanation: Explanation, indent: int) -> None:
     table(rows, indent=indent)
 
 
+def _name(hit: Hit) -> str:
+    if not (place := hit.passage):
+        return hit.id
+    page = f", page {place['page']}" if place["page"] else ""
+    return place["parent"] + page + (f" › {place['heading']:.60}" if place["heading"] else "")
+
+
 def say_hits(hits: Sequence[Hit], *, first_rank: int, heading: str, snippets: bool) -> None:
     rows = [
-        (str(rank), _number(hit.score), hit.id, ", ".join(hit.labels))
+        (str(rank), _number(hit.score), _name(hit), ", ".join(hit.labels))
         for rank, hit in enumerate(hits, first_rank)
     ]
     header = ("#", heading, "id", "labels" if any(row[3] for row in rows) else "")
@@ -56,6 +63,7 @@ class HitPrinter:
         # In a batch for a program, snippets would cost more than the search.
         self._snippets = format == "table" or not is_batch if snippets is None else snippets
         self._started = False
+        self.has_passages = self.is_grouped = False
 
     def __call__(self, query: str, hits: Sequence[Hit]) -> None:
         if self._format == "jsonl":
@@ -80,13 +88,15 @@ class HitPrinter:
             (say if self._is_batch else note)("No document matches.")
 
     def _csv(self, query: str, hits: Sequence[Hit]) -> None:
+        place = PASSAGE_FIELDS if self.has_passages else ()
         if not self._started:
-            csv_rows([("query", "rank", "id", "score", "labels", "metadata", "snippet")])
+            csv_rows([("query", "rank", "id", "score", "labels", "metadata", "snippet", *place)])
         csv_rows(
             (
                 query, rank, hit.id, hit.score, ", ".join(document.labels),
                 orjson.dumps(document.metadata).decode() if document.metadata else "",
                 hit.snippet if self._snippets else "",
+                *(map(hit.passage.get, place) if place else ()),
             )
             for rank, hit in enumerate(hits, self._first_rank)
             for document in [hit.document]
@@ -96,7 +106,8 @@ class HitPrinter:
         # Tools that read this format sort by score, largest first.
         sign = -1 if self._is_distance else 1
         for rank, hit in enumerate(hits, self._first_rank):
-            line = f"{query} Q0 {hit.id} {rank} {sign * hit.score:.8g} hvsm"
+            id_ = (self.is_grouped and hit.parent) or hit.id
+            line = f"{query} Q0 {id_} {rank} {sign * hit.score:.8g} hvsm"
             if len(line.split()) != 6 or printable(line) != line:
                 raise InputError(
                     f"The trec format cannot hold the ids {query!r} and {hit.id!r}, since one has "

@@ -37,7 +37,7 @@ class SourceRow:
 def read_rows(source: str | Path, **options: Unpack[FileOptions]) -> Iterator[SourceRow]:
     """The rows of a table or a JSON file. A text file has one a line, and a folder one a file."""
     documents = read_documents(source, **options)  # This checks the source and the options.
-    if Path(source).is_dir():
+    if str(source) != "-" and Path(source).is_dir():
         return map(_as_row, documents)
     return _file_rows(None if str(source) == "-" else Path(source), options)
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PurePath
 
 from hvsm import passages
-from hvsm.document import RESERVED, Document
+from hvsm.document import Document
 from hvsm.stores.protocol import Snapshot, Store
 
 _CHECKED_DOCUMENTS = 2048
@@ -69,7 +69,7 @@ class Replacements:
 
     def _compare(self, snapshot: Snapshot, old: Document, new: Document) -> None:
         assert new.provenance
-        source = old.metadata.get(RESERVED, {}).get("source")
+        source = old.bookkeeping.get("source")
         # A file may be named by itself on one day, and by its folder on another.
         places = [{PurePath(s), PurePath(s, old.id)} for s in (source or "", new.provenance.source)]
         if source and places[0] & places[1]:

@@ -1,6 +1,7 @@
 """Long documents, stored and found in pieces but added, counted and exported whole."""
 
-from hvsm.passages.grouping import best_passages
+from hvsm.joining import joined
+from hvsm.passages.grouping import falls_short, wanted_hits
 from hvsm.passages.naming import later_ids, parent_of, passage_count
 from hvsm.passages.splitting import LONGEST, split
 from hvsm.passages.wholes import (
@@ -10,16 +11,15 @@ from hvsm.passages.wholes import (
     get,
     has_passages,
     ids,
-    joined,
     label_counts,
     stored,
 )
 
 __all__ = [
     "LONGEST",
-    "best_passages",
     "count",
     "documents",
+    "falls_short",
     "first_passages",
     "get",
     "has_passages",
@@ -31,4 +31,5 @@ __all__ = [
     "passage_count",
     "split",
     "stored",
+    "wanted_hits",
 ]

@@ -1,18 +1,26 @@
-"""Keeps the best passage of each document."""
+"""Thins a ranking of passages out by their documents."""
 
 import numpy as np
 
-from hvsm.arrays import Integers
+from hvsm.arrays import Array, row_of_entries
 from hvsm.passages.naming import parent_of
 from hvsm.stores.protocol import Ranking
 
 
-def best_passages(ranking: Ranking) -> Integers:
-    """The entries of a ranking that are, for their query, the first of their document."""
-    queries = np.repeat(np.arange(len(ranking.bounds) - 1), np.diff(ranking.bounds)).tolist()
-    firsts: dict[tuple[int, str], int] = {}
-    for entry, (query, id_) in enumerate(
-        zip(queries, ranking.table.ids(ranking.rows), strict=True)
-    ):
-        firsts.setdefault((query, parent_of(id_)), entry)
-    return np.fromiter(firsts.values(), np.int64, len(firsts))
+def wanted_hits(ranking: Ranking, *, group: bool, without: str | None) -> Array:
+    """Whether each hit stays. `group` keeps each document's best, and `without` names one to go."""
+    ids, seen = ranking.table.ids(ranking.rows), set()
+    is_kept = np.zeros(len(ids), bool)
+    for entry, query in enumerate(row_of_entries(ranking.bounds).tolist()):
+        parent = parent_of(ids[entry])
+        if without not in (parent, ids[entry]) and not (group and (query, parent) in seen):
+            is_kept[entry] = True
+            seen.add((query, parent))
+    return is_kept
+
+
+def falls_short(ranking: Ranking, is_kept: Array, *, needed: int, depth: int) -> bool:
+    """Whether some query has too few hits left, and may have more below this depth."""
+    found = np.diff(ranking.bounds)
+    kept = np.bincount(row_of_entries(ranking.bounds)[is_kept], minlength=len(found))
+    return bool(np.any((kept < needed) & (found >= depth)))

@@ -1,6 +1,6 @@
 """The ids of passages. The first has its document's own id, so that one look-up finds either."""
 
-from hvsm.document import RESERVED, Document
+from hvsm.document import Document
 
 MARK = "#passage-"
 
@@ -17,7 +17,7 @@ def parent_of(id_: str) -> str:
 
 def passage_count(first: Document) -> int:
     """How many passages a stored document is the first of; 1 for one that was not split."""
-    count: int = first.metadata.get(RESERVED, {}).get("passages", 1)
+    count: int = first.bookkeeping.get("passages", 1)
     return count
 
 

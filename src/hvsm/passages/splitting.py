@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from hvsm.document import MAX_ID_BYTES, RESERVED, Document, Outline
+from hvsm.joining import USUAL_GAP
 from hvsm.passages.naming import passage_id
 
 Mark = TypeVar("Mark")
@@ -15,7 +16,6 @@ Mark = TypeVar("Mark")
 # In characters. Paragraphs are joined until they are long enough to answer a question.
 ENOUGH = 400
 LONGEST = 2000
-USUAL_GAP = "\n\n"
 _SHORTEST_TAIL = 150
 _LONGEST_HEADING = 200
 
@@ -40,7 +40,7 @@ def split(document: Document) -> list[Document]:
     if len(passage_id(document.id, len(starts)).encode(errors="replace")) > MAX_ID_BYTES:
         raise document.error("the id leaves no room for a passage's number; use a shorter one")
     # What is known of the source stays with the first passage.
-    facts: dict[str, Any] = {**document.metadata.get(RESERVED, {}), "passages": len(starts)}
+    facts: dict[str, Any] = {**document.bookkeeping, "passages": len(starts)}
     passages = []
     for number, (start, stop) in enumerate(pairwise([*starts, len(text)]), 1):
         own = text[start:stop].rstrip()

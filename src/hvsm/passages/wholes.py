@@ -1,15 +1,14 @@
 """The documents of an index as their user knows them: in one piece, and without bookkeeping."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from hvsm.document import RESERVED, Document, Outline
+from hvsm.document import RESERVED, Document
 from hvsm.facets import NUMBER
 from hvsm.filters import Condition, Span
+from hvsm.joining import joined, whole
 from hvsm.passages.naming import later_ids
-from hvsm.passages.splitting import USUAL_GAP
 from hvsm.stores.protocol import Needs, Selection, Snapshot
 
 _START = f"{RESERVED}.start"
@@ -56,50 +55,11 @@ def stored(snapshot: Snapshot, wanted: list[str]) -> Iterator[Document]:
 def get(snapshot: Snapshot, id_: str) -> Document | None:
     """The whole document, or, for the id of a later passage, that passage."""
     first = next(stored(snapshot, [id_]), None)
-    if first is None or "passages" not in _facts(first):
+    if first is None or "passages" not in first.bookkeeping:
         return first and first.without_bookkeeping()
-    return _whole([first, *stored(snapshot, later_ids(first))])
+    return whole([first, *stored(snapshot, later_ids(first))])
 
 
 def documents(snapshot: Snapshot, selection: Selection) -> Iterator[Document]:
     parts = snapshot.scan(selection, Needs.DOCUMENTS)
     return joined(table.document(row) for rows, table in parts for row in rows.tolist())
-
-
-def joined(stored: Iterable[Document]) -> Iterator[Document]:
-    """Whole documents from stored ones, whose passages may come in any order."""
-    waiting: dict[str, list[Document]] = {}
-    sizes: dict[str, int] = {}
-    for document in stored:
-        facts = _facts(document)
-        if (parent := facts.get("parent")) is None:
-            yield document.without_bookkeeping()
-            continue
-        waiting.setdefault(parent, []).append(document)
-        if "passages" in facts:
-            sizes[parent] = facts["passages"]
-        if len(waiting[parent]) == sizes.get(parent):
-            del sizes[parent]
-            yield _whole(waiting.pop(parent))
-    yield from map(_whole, waiting.values())  # What a damaged index has left of some.
-
-
-def _facts(document: Document) -> dict[str, Any]:
-    facts: dict[str, Any] = document.metadata.get(RESERVED, {})
-    return facts
-
-
-def _whole(passages: list[Document]) -> Document:
-    passages.sort(key=lambda passage: _facts(passage)["start"])
-    places = list(map(_facts, passages))
-
-    def changes(key: str) -> list[tuple[int, Any]]:
-        pairs = zip([{}, *places], places, strict=False)
-        return [(b["start"], b[key]) for a, b in pairs if key in b and a.get(key) != b[key]]
-
-    return replace(
-        passages[0].without_bookkeeping(),
-        id=places[0]["parent"],
-        text="".join(p.text + _facts(p).get("gap", USUAL_GAP) for p in passages),
-        outline=Outline(changes("heading"), changes("page")),
-    )

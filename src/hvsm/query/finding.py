@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Integers, row_of_entries
+from hvsm import passages
+from hvsm.arrays import Array, Integers, row_of_entries
 from hvsm.errors import InputError
 from hvsm.filters import Where
 from hvsm.model import Queries, compare, weigh
@@ -41,6 +42,7 @@ class Finder:
     explain: bool = False
     expand: bool = False
     min_score: float | None = None
+    group: bool = False
 
     def find(self, texts: list[str], progress: Progress) -> list[Hits]:
         return answer_each(self.snapshot.model, texts, self._answer, progress)
@@ -60,12 +62,21 @@ class Finder:
         queries, end = self.queries(counts), depth(snapshot, self.offset + self.k)
         wanted = min(end + (without is not None) + _RUNNERS_UP * is_distance, MAX_HITS)
         needs = _FOR_EXACT_HITS if self.explain or is_distance else _FOR_HITS
-        ranking = snapshot.rank(queries, wanted, self.selection, needs)
-        if is_distance:
-            ranking = self._measured(queries, ranking)
+        is_kept = None
+        while True:
+            ranking = snapshot.rank(queries, wanted, self.selection, needs)
+            if is_distance:
+                ranking = self._measured(queries, ranking)
+            if self.group or without:
+                is_kept = passages.wanted_hits(ranking, group=self.group, without=without)
+            if is_kept is None or wanted == MAX_HITS:
+                break
+            if not passages.falls_short(ranking, is_kept, needed=end, depth=wanted):
+                break
+            wanted = min(4 * wanted, MAX_HITS)
         parts: Iterable[Explanation] = ()
-        if wanted > end or self.offset or self.explain or self.min_score or without:
-            shown = self._shown(ranking, end, without)
+        if wanted > end or self.offset or self.explain or self.min_score or is_kept is not None:
+            shown = self._shown(ranking, end, is_kept)
             ranks, ranking = ranking.ranks[shown], ranking.take(shown)
             if self.explain:
                 parts = explanations(snapshot.model, queries, texts, ranking, wanted, ranks)
@@ -75,11 +86,10 @@ class Finder:
                 hits.detach()
         return found
 
-    def _shown(self, ranking: Ranking, end: int, without: str | None) -> Integers:
+    def _shown(self, ranking: Ranking, end: int, is_kept: Array | None) -> Integers:
         """The entries of the page that was asked for."""
-        is_kept = np.ones(len(ranking.rows), bool)
-        if without is not None:
-            is_kept &= np.array([id_ != without for id_ in ranking.table.ids(ranking.rows)], bool)
+        if is_kept is None:
+            is_kept = np.ones(len(ranking.rows), bool)
         if self.min_score:
             is_kept &= ranking.scores >= self.min_score * (1 - _ROUNDING)
         entries = np.flatnonzero(is_kept)
@@ -109,6 +119,7 @@ def finder(
     expand: bool = False,
     measure: str = "cosine",
     min_score: float | None = None,
+    group: bool = False,
 ) -> Finder:
     scoring = snapshot.model.scoring(job, alpha, measure)
     if min_score is not None and not (isinstance(min_score, Real) and min_score >= 0):
@@ -124,6 +135,7 @@ def finder(
         explain,
         expand,
         min_score,
+        group and passages.has_passages(snapshot),
     )
 
 
@@ -131,4 +143,7 @@ def stored_query(snapshot: Snapshot, id_: str) -> tuple[str, Counts]:
     rows, table = snapshot.fetch([id_], Needs.DOCUMENTS | Needs.COUNTS)
     if rows[0] < 0:
         raise InputError(f"No document has the id {id_!r}; ids are matched exactly.")
-    return table.document(int(rows[0])).text, table.counts(rows)
+    document = table.document(int(rows[0]))
+    if passages.passage_count(document) > 1 and (whole := passages.get(snapshot, id_)):
+        return whole.text, snapshot.model.analyzer.count([whole.text])
+    return document.text, table.counts(rows)

@@ -23,6 +23,8 @@ from hvsm.query.explanation import Explanation
 from hvsm.query.snippets import snippet
 from hvsm.stores.protocol import Ranking, Table
 
+PASSAGE_FIELDS = ("parent", "start", "end", "heading", "page")
+
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
 class _Found:
@@ -99,13 +101,45 @@ class Hit:
         return found, query, found.bounds[query] + self._rank
 
     @property
-    def document(self) -> Document:
+    def _stored(self) -> Document:
         found, _, place = self._place
         return found.document(place)
 
     @property
+    def document(self) -> Document:
+        return self._stored.without_bookkeeping()
+
+    @property
+    def passage(self) -> dict[str, Any]:
+        """The next five properties by name; empty unless the hit is a passage."""
+        facts = self._stored.bookkeeping
+        return {name: facts.get(name) for name in PASSAGE_FIELDS} if "parent" in facts else {}
+
+    @property
+    def parent(self) -> str | None:
+        """The id of the document that the passage is part of."""
+        return self.passage.get("parent")
+
+    @property
+    def start(self) -> int | None:
+        """The passage is `text[start:end]` of its parent."""
+        return self.passage.get("start")
+
+    @property
+    def end(self) -> int | None:
+        return self.passage.get("end")
+
+    @property
+    def heading(self) -> str | None:
+        return self.passage.get("heading")
+
+    @property
+    def page(self) -> int | None:
+        return self.passage.get("page")
+
+    @property
     def text(self) -> str:
-        return self.document.text
+        return self._stored.text
 
     @property
     def labels(self) -> tuple[str, ...]:

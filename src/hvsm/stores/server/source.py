@@ -4,14 +4,17 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import Any
 from urllib.parse import quote
 
 import orjson
+from xxhash import xxh3_64_hexdigest
 
-from hvsm.corpus import Skipped, documents_from_records
+from hvsm.corpus import Skipped, Source, source_from_records
 from hvsm.document import Document
 from hvsm.errors import InputError
+from hvsm.joining import joined
 from hvsm.mappings import fields
 from hvsm.mappings.schema import Json
 from hvsm.stores.connection import Connection, is_url
@@ -35,7 +38,7 @@ def read_index(
     label_separator: str | None = None,
     skip_bad_rows: bool = False,
     on_skip: Callable[[Skipped], None] | None = None,
-) -> Iterator[Document]:
+) -> Source:
     """The documents that match `source_query`, as of one point in time.
 
     The source gets the credentials in its URL, in `connection`, or in the HVSM_SOURCE_ variables.
@@ -48,7 +51,12 @@ def read_index(
     if connection is None:
         destination = destination or os.environ.get("HVSM_INDEX")
     client = _client(url, connection or Connection(), destination)
-    return documents_from_records(
+    # What another query leaves out has not vanished, so each query is a source of its own.
+    query = orjson.dumps(dict(source_query or {}), option=orjson.OPT_SORT_KEYS)
+    return source_from_records(
+        f"{client.address} (query {xxh3_64_hexdigest(query)})"
+        if source_query
+        else str(client.address),
         _records(client, dict(source_query or {"match_all": {}})),
         id_column=id_column or "_id",
         text_columns=text_columns,
@@ -109,15 +117,29 @@ def _records(client: Client, query: dict[str, Any]) -> Iterator[tuple[str, Mappi
                     "HVSM_SOURCE_USERNAME and HVSM_SOURCE_PASSWORD."
                 ) from None
             raise
-        for hits in pages(client, index, {"query": query}):
-            for hit in hits:
+        hits = chain.from_iterable(pages(client, index, {"query": query}))
+        for is_own, run in groupby(hits, lambda hit: is_generation_name(hit["_index"])):
+            if is_own:
+                for document in joined(map(_stored, run)):
+                    yield f"{address}, document {document.id!r}", _columns(document)
+                continue
+            for hit in run:
                 origin = f"{address.server}/{hit['_index']}, document {hit['_id']!r}"
-                yield origin, {"_id": hit["_id"], **_columns(hit)}
+                yield origin, {"_id": hit["_id"], **hit.get("_source", {})}
 
 
-def _columns(hit: Json) -> Json:
-    source: Json = hit.get("_source", {})
-    if is_generation_name(hit["_index"]):
-        metadata = orjson.loads(source[fields.METADATA])
-        return {"text": source[fields.TEXT], "labels": source[fields.LABELS], "metadata": metadata}
-    return source
+def _stored(hit: Json) -> Document:
+    """A document of another hvsm index."""
+    source = hit["_source"]
+    text, labels, metadata = (source[key] for key in (fields.TEXT, fields.LABELS, fields.METADATA))
+    return Document(id=hit["_id"], text=text, labels=labels, metadata=orjson.loads(metadata))
+
+
+def _columns(document: Document) -> Json:
+    labels = list(document.labels)
+    return {
+        "_id": document.id,
+        "text": document.text,
+        "labels": labels,
+        "metadata": document.metadata,
+    }
