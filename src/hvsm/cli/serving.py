@@ -1,11 +1,14 @@
 """serve."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 from hvsm.cli.options import Target
 from hvsm.compiled import core_count
+from hvsm.index import Index
+from hvsm.progress import silent
 
 _USUAL_WORKERS = 4
 
@@ -42,4 +45,10 @@ def serve(
     )
     if workers is None:
         workers = min(core_count(), _USUAL_WORKERS)
-    service.serve(target.open, access, host, port, workers)
+    service.serve(partial(_open, target), access, host, port, workers)
+
+
+def _open(target: Target) -> Index:
+    index = target.open()
+    index.progress = silent  # A caller's progress is not for this terminal.
+    return index
