@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import seconds
-from hvsm.analysis.stop_words import ENGLISH
+from hvsm.analysis.languages import ENGLISH, function_words
 from hvsm.compiled import core_count
 
 CORES = core_count()
 NEIGHBORS, TOP = 30, 10
-STOP_WORDS = sorted(word for word in ENGLISH if word.isalpha())
+STOP_WORDS = sorted(word for word in function_words(ENGLISH) if word.isalpha())
 
 
 class System:
