@@ -96,6 +96,9 @@ class _Weighted:
     def vectors(self) -> tuple[Array, Array]:
         return self._rows.vectors
 
+    def sketch(self) -> list[Array]:
+        return []
+
     @cached_property
     def _norms(self) -> Array:
         return self._model.norms(self._rows.matrix)

@@ -34,6 +34,7 @@ from hvsm.stores.embedded.lists import (
     place_in,
 )
 from hvsm.stores.embedded.postings import COUNTED, MAX_ROWS, ROW_BITS, read_list, terms_of
+from hvsm.stores.embedded.sketches import shortlist
 from hvsm.stores.embedded.vectors import add_dense, dense_sum
 from hvsm.stores.embedded.views import (
     CITYBLOCK,
@@ -177,6 +178,7 @@ def _offer_rows(
 def _rank_segment(
     view: View, first_row: int, allowed: Array, terms: Any, constraints: Any, dense: Array,
     query: int, size: float, scratch: _Scratch, heap: Keys, heap_rows: Integers,
+    sketches: Integers | None,
 ) -> None:  # fmt: skip
     """`dense` is empty unless the vectors find documents."""
     sums, peaks, walked, marks, candidates = scratch
@@ -208,7 +210,13 @@ def _rank_segment(
         only, count = (candidates[REQUIRED], required) if is_rest else (candidates[WANTED], wanted)
         lists, touched = _add_terms(view, terms, query, only, count, sums, walked)
         if len(dense):
-            add_dense(view, dense, query, allowed, sums)
+            compared = allowed
+            if sketches is not None:
+                kind = REQUIRED if required != EVERY_ROW else WANTED if wanted else PREFERRED
+                favoured = candidates[kind, : required if kind == REQUIRED else wanted or preferred]
+                own = sketches[first_row >> ROW_BITS]
+                compared = shortlist(view, own, dense, query, allowed, sums, favoured)
+            add_dense(view, dense, query, compared, sums)
         for tier in range(2):
             for place in range(preferred if tier else wanted):
                 row = candidates[WANTED + tier, place]
@@ -240,7 +248,7 @@ def _rank_segment(
 @kernel
 def _top(
     table: Integers, allowed: Array, terms: Any, constraints: Any, dense: Array, sizes: Floats,
-    k: int, window: int, is_cosine: bool, scratch: Any,
+    k: int, window: int, is_cosine: bool, scratch: Any, sketches: Integers | None,
 ) -> tuple[Integers, Integers, Floats]:  # fmt: skip
     heaps = np.zeros((len(sizes), max(k, window)), np.uint64)
     heap_rows, own = np.zeros(heaps.shape, np.int64), _Scratch(*scratch)
@@ -250,7 +258,7 @@ def _top(
         for query in range(len(sizes)):
             _rank_segment(
                 view, number << ROW_BITS, allowed[number], terms, constraints, finding,
-                np.int64(query), sizes[query], own, heaps[query], heap_rows[query],
+                np.int64(query), sizes[query], own, heaps[query], heap_rows[query], sketches,
             )  # fmt: skip
     bounds = np.zeros(len(sizes) + 1, np.int64)
     rows, scores = np.empty(len(sizes) * k, np.int64), np.empty(len(sizes) * k)
@@ -303,6 +311,7 @@ class Ranker:
             0 if queries.dense is None else scoring.window_for(k),
             scoring.measure == "cosine",
             scratch,
+            views.sketches,
         )
         _idle.append(scratch)
         return ranked

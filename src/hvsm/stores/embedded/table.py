@@ -16,6 +16,7 @@ from hvsm.space.norms import Norm
 from hvsm.stores.embedded.manifest import SegmentFiles
 from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS, Postings
 from hvsm.stores.embedded.segment import Segment
+from hvsm.stores.embedded.views import SKETCH
 
 Part = TypeVar("Part")
 _LOW = MAX_ROWS - 1
@@ -70,6 +71,10 @@ class Stored:
         if not (bundle := self.bundles.get(self.files.dense)):
             raise damaged(str(self.files.dense), "is missing or cannot be read")
         return bundle["vectors"], bundle["inverse_lengths"]
+
+    def sketch(self) -> list[Array]:
+        bundle = self.bundles[self.files.dense]
+        return [bundle[name] for name in SKETCH if name in bundle]
 
 
 class SegmentTable:

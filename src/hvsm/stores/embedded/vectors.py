@@ -26,7 +26,6 @@ def dense_sum(view: View, dense: Array, query: int, row: Any) -> Any:
 
 @kernel
 def add_dense(view: View, dense: Array, query: int, allowed: Array, sums: Array) -> None:
-    """Compare the query with every allowed row."""
+    """Compare the query with every allowed row. The others' sums become 0."""
     for row in range(np.uint64(len(view.ties))):
-        if is_set(allowed, row):
-            sums[row] += dense_sum(view, dense, query, row)
+        sums[row] = sums[row] + dense_sum(view, dense, query, row) if is_set(allowed, row) else 0

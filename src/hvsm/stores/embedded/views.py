@@ -15,6 +15,9 @@ from hvsm.stores.embedded.postings import Postings
 
 SIMILARITY, SATURATED, EUCLIDEAN, CITYBLOCK = range(4)
 _MODES = {"euclidean": EUCLIDEAN, "cityblock": CITYBLOCK}
+# Below this many rows in all, it is fast enough to compare a query with every vector.
+SKETCHED_FROM = 200_000
+SKETCH = ("signs", "residuals", "centres")
 _NOTHING = np.zeros(1, np.float32)
 
 
@@ -36,6 +39,9 @@ class Inverted(Protocol):
 
     def vectors(self) -> tuple[Array, Array]:
         """int8 [dense dimension, row, width], and the inverse of each one's length."""
+
+    def sketch(self) -> Sequence[Array]:
+        """The arrays named in `SKETCH`, or none."""
 
 
 class View(NamedTuple):
@@ -95,6 +101,13 @@ class Views:
             sizes = map(len, (stream, curve, ties, scales, vectors))
             row[:8] = mode, segment.postings.bits, *sizes, vectors.shape[2]
             row[8:] = [array.ctypes.data for array in arrays]
+        # As None, it keeps the code that reads sketches from being compiled.
+        self.sketches: Integers | None = None
+        finds = scoring.is_dense and not (scoring.window or scoring.is_distance)
+        if finds and sum(len(segment.ties) for segment in segments) >= SKETCHED_FROM:
+            self._sketches = [segment.sketch() for segment in segments]
+            addresses = [[array.ctypes.data for array in own] for own in self._sketches]
+            self.sketches = np.array([own or [0] * len(SKETCH) for own in addresses], np.int64)
 
 
 def _arrays(segment: Inverted, scoring: Scoring, frequency: Frequency) -> list[Array]:

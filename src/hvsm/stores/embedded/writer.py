@@ -16,12 +16,14 @@ from hvsm.compiled import on_all_cores
 from hvsm.document import Document
 from hvsm.errors import DamagedIndexError
 from hvsm.model import Model
+from hvsm.model.model import VECTORS
 from hvsm.space.counts import Block, Counts, TermMatrix
 from hvsm.space.dense import inverse_lengths, quantised
 from hvsm.space.norms import Norm
 from hvsm.stores.embedded.manifest import Manifest, SegmentFiles, new_name
 from hvsm.stores.embedded.merging import Size, plan_merges
 from hvsm.stores.embedded.segment import Segment, SegmentBuilder, hash_ids, size_of
+from hvsm.stores.embedded.sketches import sketch
 from hvsm.stores.embedded.snapshot import EmbeddedSnapshot
 from hvsm.stores.protocol import Batch, Redo, Tally
 
@@ -211,9 +213,9 @@ class EmbeddedWriter:
         return replace(entry.files, norms=self._save("norms", {n.name: norms[n] for n in kept}))
 
     def _save_dense(self, entry: _Entry, vectors: Array) -> None:
-        name = self._save(
-            "dense", {"vectors": vectors, "inverse_lengths": inverse_lengths(vectors)}
-        )
+        arrays = {"vectors": vectors, "inverse_lengths": inverse_lengths(vectors)}
+        finds = self.model.parts[VECTORS].meta["finds"]
+        name = self._save("dense", arrays | sketch(vectors) if finds else arrays)
         entry.files, entry.dense = (
             replace(entry.files, dense=name),
             Bundle.open(self._folder / name),
