@@ -4,7 +4,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from hvsm.cli.app import app
+from hvsm.cli.app import app_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "cli.md"
 OPENING = """# Command line reference
@@ -27,7 +27,7 @@ def table(rows) -> str:
 
 def reference() -> str:
     sections, shared = [OPENING], {}
-    for name, command in get_command(app).commands.items():
+    for name, command in get_command(app_of()).commands.items():
         context, own, panels = command.context_class(command), [], {}
         for parameter in command.params:
             if panel := getattr(parameter, "rich_help_panel", None):

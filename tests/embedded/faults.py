@@ -20,7 +20,7 @@ from pathlib import Path
 from typer.main import get_command
 
 from hvsm import Index
-from hvsm.cli import app, main
+from hvsm.cli import app_of, main
 from hvsm.errors import IndexNotFoundError
 from hvsm.stores.embedded import EmbeddedStore
 from hvsm.stores.embedded.manifest import LOCK, MANIFEST, Manifest
@@ -115,7 +115,7 @@ def strike(kind, rounds, seed):
         index.delete(COMMANDS["delete"][1:])
         index.rebuild()
         index.fit()
-    get_command(app)
+    get_command(app_of())
     fault, expected_status = FAULTS[kind]
     rng, outcomes = random.Random(seed), Counter()
     kinds_of_call = [NEEDS_ROOM] if kind == "full-disk" else [TOUCHES_DISK, None]

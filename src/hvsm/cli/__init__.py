@@ -1,5 +1,5 @@
 """The command line: parse, call, print."""
 
-from hvsm.cli.app import app, main
+from hvsm.cli.app import app_of, main
 
-__all__ = ["app", "main"]
+__all__ = ["app_of", "main"]

@@ -4,35 +4,50 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated, NoReturn
 
 from typer import Exit, Option, Typer
 
-from hvsm.cli.analyzing import analyze
-from hvsm.cli.classifying import classify
-from hvsm.cli.evaluating import evaluate
-from hvsm.cli.fitting import fit
-from hvsm.cli.keywords import keywords
-from hvsm.cli.managing import drop, export, info
 from hvsm.cli.options import with_groups
-from hvsm.cli.querying import search, similar
-from hvsm.cli.serving import serve
-from hvsm.cli.sorting import audit, duplicates, topics
 from hvsm.cli.terminal import Messages, note, progress, say
-from hvsm.cli.writing import delete, index, rebuild
 from hvsm.errors import HvsmError
 
-app = Typer(
-    name="hvsm",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-for command in (
-    index, search, similar, classify, keywords, analyze, fit, evaluate, duplicates, topics, audit,
-    delete, rebuild, info, export, drop, serve,
-):  # fmt: skip
-    app.command()(with_groups(command))
+# Each command, in the order of --help, and the module that has the function of its name.
+COMMANDS = {
+    "index": "writing",
+    "search": "querying",
+    "similar": "querying",
+    "classify": "classifying",
+    "keywords": "keywords",
+    "analyze": "analyzing",
+    "fit": "fitting",
+    "evaluate": "evaluating",
+    "duplicates": "sorting",
+    "topics": "sorting",
+    "audit": "sorting",
+    "delete": "writing",
+    "rebuild": "writing",
+    "info": "managing",
+    "export": "managing",
+    "drop": "managing",
+    "serve": "serving",
+}
+
+
+def app_of(names: Iterable[str] = COMMANDS) -> Typer:
+    app = Typer(
+        name="hvsm",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(_describe)
+    for name in names:
+        module = import_module(f"hvsm.cli.{COMMANDS[name]}")
+        app.command()(with_groups(getattr(module, name)))
+    return app
 
 
 def _say_version(wanted: bool) -> None:
@@ -43,7 +58,6 @@ def _say_version(wanted: bool) -> None:
         raise Exit
 
 
-@app.callback()
 def _describe(
     version: Annotated[
         bool, Option("--version", callback=_say_version, is_eager=True, help="Print the version.")
@@ -61,7 +75,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     try:
         try:
-            app(prog_name="hvsm")
+            # Setting up every command would slow the start of the one that is asked for.
+            app_of(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)(prog_name="hvsm")
         finally:
             progress.clear()
             sys.stdout.flush()
