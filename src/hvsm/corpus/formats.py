@@ -72,7 +72,8 @@ def format_by_content(stream: Stream, columns: Columns) -> str:
     top = [split_header(line)[1] for line in lines]
     if columns.for_queries and not columns.chosen:
         is_sure = columns.header_score(top[0]) >= SURE_HEADER_SCORE
-        return "csv" if is_sure or lines[0].strip() in ("text", "query") else "text"
+        names_the_text = not {"text", "query"}.isdisjoint(top[0]) and ", " not in lines[0]
+        return "csv" if is_sure or names_the_text else "text"
     if columns.chosen or header_position(top, columns) is not None:
         return "csv"
     raise InputError(

@@ -19,6 +19,7 @@ from hvsm.corpus.review import Review, is_reviewed, take_review
 from hvsm.corpus.streams import open_stream
 from hvsm.corpus.tables import Repeated
 from hvsm.document import Document
+from hvsm.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,10 @@ def _as_row(document: Document) -> SourceRow:
 def _file_rows(path: Path | None, given: FileOptions) -> Iterator[SourceRow]:
     options = read_options(False, **given)
     with open_stream(path, encoding=options.encoding) as stream:
-        found = format_of(stream, path, read_options(True, **given))
+        try:
+            found = format_of(stream, path, options)
+        except InputError:  # No header was found, so these are plain lines.
+            found = "text"
         if found in ROW_READERS:
             yield from _table_rows(ROW_READERS[found](stream, options), options)
         elif found == "text":
