@@ -90,8 +90,15 @@ class Document:
         """A stored document as its user knows it."""
         if RESERVED not in self.metadata:
             return self
-        metadata = {key: value for key, value in self.metadata.items() if key != RESERVED}
-        return Document(id=self.id, text=self.text, labels=self.labels, metadata=metadata)
+        return self.with_metadata({k: v for k, v in self.metadata.items() if k != RESERVED})
+
+    def with_metadata(self, metadata: Mapping[str, Any]) -> "Document":
+        """Like `dataclasses.replace`, but quicker, since nothing is checked again."""
+        copy, assign = object.__new__(Document), object.__setattr__
+        for name in ("text", "id", "labels", "origin", "provenance", "outline"):
+            assign(copy, name, getattr(self, name))
+        assign(copy, "metadata", metadata)
+        return copy
 
     def to_bytes(self) -> bytes:
         """The id, labels and metadata as one line of JSON, then the text."""

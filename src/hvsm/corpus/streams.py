@@ -90,7 +90,7 @@ class Stream:
         except UnicodeEncodeError as error:
             return (
                 f"the byte 0x{ord(text[error.start]) & 0xFF:02X} is not valid "
-                f"{self._recoded.raw.encoding}; name the file's encoding, as in --encoding cp1252"
+                f"{self._recoded.raw.encoding}; if the whole file is in another encoding, name it with --encoding"
             )
         return None
 

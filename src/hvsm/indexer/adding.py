@@ -135,6 +135,7 @@ def _sources(given: object) -> "Sequence[Source] | None":
 
 
 def _checked(documents: Iterable[object]) -> Iterator[Document]:
+    facts: dict[str, str] = {}
     for document in documents:
         if not isinstance(document, Document):
             raise InputError(
@@ -144,8 +145,9 @@ def _checked(documents: Iterable[object]) -> Iterator[Document]:
         if RESERVED in document.metadata:
             raise reserved_key_error(document)
         if place := document.provenance:
-            metadata = {**document.metadata, RESERVED: {"source": place.source}}
-            document = replace(document, metadata=metadata)
+            if place.source != facts.get("source"):
+                facts = {"source": place.source}
+            document = document.with_metadata({**document.metadata, RESERVED: facts})
         yield document
 
 

@@ -13,10 +13,10 @@ from hvsm.passages.naming import passage_id
 
 Mark = TypeVar("Mark")
 
-# In characters. Paragraphs are joined until they are long enough to answer a question.
-ENOUGH = 400
+# In characters. Short paragraphs join their neighbours, until there is enough for a passage.
+_SHORT = 150
+_ENOUGH = 400
 LONGEST = 2000
-_SHORTEST_TAIL = 150
 _LONGEST_HEADING = 200
 
 # A match ends where the next piece begins.
@@ -24,7 +24,8 @@ _EMPTY_LINE = re.compile(r"\n[^\S\n]*+\n\s*+")
 _STOP = r"[.!?…。！？؟।][\"'”’»)\]]?"
 _LAST_LINE = re.compile(rf"{_STOP}[^\S\n]*+\n\s*+")
 _SENTENCE = re.compile(rf"(?<!\b[A-Z]){_STOP}\s++(?![a-z])|[。！？]\s*+")
-_FINER = (_LAST_LINE, _SENTENCE, re.compile(r"\n\s*+"), re.compile(r"\s++"))
+_LINE = re.compile(r"\n\s*+")
+_FINER = (_LAST_LINE, _SENTENCE, _LINE, re.compile(r"\s++"))
 # Headings as Markdown and reStructuredText write them, and the code fences that hide them.
 _WRITTEN_HEADING = re.compile(
     r"^```|(?:\A|(?<=\n\n))(?:#{1,6} +(?P<marked>\S.{0,200})"
@@ -88,7 +89,7 @@ def _starts(text: str, outline: Outline) -> Iterator[int]:
         # A heading with nothing under it goes with the next one.
         size = len(text[start:end].strip("#=~^*- \n\t"))
         is_bare = size <= len(titles.get(start, "")) and end not in pages
-        if is_bare and end < len(text) and end - first < ENOUGH:
+        if is_bare and end < len(text) and end - first < _ENOUGH:
             continue
         if text[first:end].strip():
             first = end - len(text[first:end].lstrip())
@@ -98,15 +99,22 @@ def _starts(text: str, outline: Outline) -> Iterator[int]:
 
 def _section_starts(text: str, start: int, end: int) -> list[int]:
     last = start + len(text[start:end].rstrip())
-    # Without empty lines, a paragraph ends where a sentence and a line both do.
-    paragraphs = _cuts(_EMPTY_LINE, text, start, last) or _cuts(_LAST_LINE, text, start, last)
+    paragraphs = _cuts(_EMPTY_LINE, text, start, last) or _paragraph_lines(text, start, last)
     starts = [start]
     for first, stop in pairwise([start, *paragraphs, last]):
-        is_tail = stop == last and stop - first < _SHORTEST_TAIL
-        if first - starts[-1] >= ENOUGH and not is_tail:
+        held, is_short = first - starts[-1], stop - first < _SHORT
+        is_tail = is_short and stop == last
+        if held >= (_ENOUGH if is_short else _SHORT) and not is_tail:
             starts.append(first)
         starts += _evenly(text, starts[-1], stop)
     return starts
+
+
+def _paragraph_lines(text: str, start: int, end: int) -> list[int]:
+    """Without empty lines, a paragraph ends with a line that ends a sentence or was not wrapped."""
+    lines = pairwise([start, *_cuts(_LINE, text, start, end)])
+    unwrapped = (stop for first, stop in lines if stop - first >= _SHORT)
+    return sorted({*unwrapped, *_cuts(_LAST_LINE, text, start, end)})
 
 
 def _cuts(pattern: re.Pattern[str], text: str, start: int, end: int) -> list[int]:
