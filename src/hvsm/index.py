@@ -164,7 +164,7 @@ class Index:
         progress: Progress = silent,
         **options: Any,
     ) -> Self:
-        """An index to `add` to. It takes the keywords of `create`, which one that exists must match.
+        """An index to `add` to. It takes the keywords of `create`, which an old one must match.
 
         A missing index comes to be with the first `add`, so one that fails leaves nothing behind.
         """

@@ -8,7 +8,7 @@ unpacked when it is first filtered by.
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -21,6 +21,7 @@ from hvsm.arrays import Array
 from hvsm.bundle import Bundle
 from hvsm.document import Document
 from hvsm.facets import (
+    BOOKKEEPING,
     BOOLEAN,
     KEYWORD,
     LABEL_FIELD,
@@ -41,8 +42,15 @@ _MOST_COMPARISONS = 8  # Beyond so many ranges, looking each code up is quicker.
 def index_facets(documents: Sequence[Document]) -> tuple[list[str], dict[str, Array]]:
     """The names of the fields, and the arrays to store."""
     entries: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    metadata: Mapping[str, Any] = {}
+    own: list[tuple[str, Any]] = []
     for row, document in enumerate(documents):
-        for field, value in scalars(document.metadata) if document.metadata else ():
+        # The rows of a file often have no metadata but the bookkeeping that they share.
+        shared = document.metadata.get(BOOKKEEPING) if len(document.metadata) == 1 else None
+        if shared is None or len(metadata) != 1 or shared is not metadata.get(BOOKKEEPING):
+            metadata = document.metadata
+            own = list(scalars(metadata)) if metadata else []
+        for field, value in own:
             rows, values = entries[field]
             rows.append(row)
             values.append(value)
