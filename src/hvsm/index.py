@@ -61,6 +61,7 @@ class SearchOptions(QueryOptions, total=False):
     offset: int
     expand: bool
     group: bool
+    plain: bool
 
 
 class SimilarOptions(QueryOptions, total=False):

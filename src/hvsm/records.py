@@ -1,13 +1,13 @@
 """Results as JSON: the lines that the commands print, and the service's replies."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from hvsm.query.hits import Hit
+from hvsm.query.hits import Hit, Hits
 
 if TYPE_CHECKING:
     from hvsm.classification.classifier import Classification
@@ -30,9 +30,14 @@ def _plain(value: Any) -> Any:
     return asdict(value)
 
 
-def ranking_record(query: str, hits: Iterable[Hit], *, with_snippets: bool) -> Record:
+def ranking_record(query: str, hits: Hits, *, with_snippets: bool) -> Record:
     records = [hit_record(hit, with_document=True, with_snippet=with_snippets) for hit in hits]
-    return {"query": query, "hits": records}
+    record: Record = {"query": query, "hits": records}
+    if hits.corrections:
+        record["corrections"] = hits.corrections
+    if hits.note:
+        record["note"] = hits.note
+    return record
 
 
 def keywords_record(query: str, keywords: "list[Keyword]") -> Record:
@@ -47,6 +52,7 @@ def hit_record(hit: Hit, *, with_document: bool, with_snippet: bool = False) -> 
         record |= hit.passage
     if with_snippet:
         record["snippet"] = hit.snippet
+        record["highlights"], record["snippet_highlights"] = hit.highlights, hit.snippet_highlights
     if hit.explanation:
         record["explanation"] = hit.explanation
     return record

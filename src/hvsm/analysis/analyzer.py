@@ -8,11 +8,11 @@ from itertools import pairwise, tee
 import numpy as np
 
 from hvsm.analysis.counting import count_words
-from hvsm.analysis.folding import fold
+from hvsm.analysis.folding import spelling
 from hvsm.analysis.languages import ENGLISH
 from hvsm.analysis.settings import BUILTIN, EXACT, PHRASE, Analysis
 from hvsm.analysis.tagged import CONTENT, NAME, PART, Tagged, Tagger
-from hvsm.arrays import Array
+from hvsm.arrays import Array, Keys
 from hvsm.compiled import Item, Result, on_all_cores
 from hvsm.space.counts import Counts
 from hvsm.space.terms import (
@@ -26,7 +26,6 @@ from hvsm.space.terms import (
 
 # Enough to hide the cost of a call, and little enough to stay in the cache.
 BATCH_CHARACTERS = 400_000
-_DASHES = str.maketrans("\u2010\u2011", "--")
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,11 +110,11 @@ class Analyzer:
         for key in keys:
             if (entry := places.get(key & ~int(DIMENSION_MASK))) is not None:
                 spans = tagged.words[np.unique(origins[entry])][["start", "end"]].tolist()
-                found[key] = " ".join("".join(fold(text[a:b]).split()) for a, b in spans)
+                found[key] = " ".join(spelling(text[a:b]) for a, b in spans)
         return found
 
-    def names(self, texts: Sequence[str]) -> dict[int, str]:
-        """A name for each term of the texts, by its key without the dimension.
+    def names(self, texts: Sequence[str], wanted: Keys | None = None) -> dict[int, str]:
+        """A name for each term of the texts, or each `wanted` one, by its key less the dimension.
 
         It is the same whichever text it came from: the stem, a pair's two stems, or for a
         spelling the stem and the number of its variant.
@@ -123,18 +122,18 @@ class Analyzer:
         tagged = self.tag(texts)
         _, keys, _, origins = count_words(tagged.word_bounds, tagged.words, *self.layout, True)
         keys, entries = np.unique(keys & ~DIMENSION_MASK, return_index=True)
-        words = tagged.words
-        stems, examples, numbers = np.unique(
-            words["key"] & STEM_MASK, return_index=True, return_inverse=True
-        )
+        if wanted is not None:
+            is_wanted = np.isin(keys, wanted & ~DIMENSION_MASK)
+            keys, entries = keys[is_wanted], entries[is_wanted]
+        sources = origins[entries].T
+        stems, numbers = TermSet.numbering((tagged.words["key"][sources] & STEM_MASK).ravel())
+        examples = np.empty(len(stems), np.int64)
+        examples[numbers] = sources.ravel()
         rows = tagged.word_bounds.searchsorted(examples, "right") - 1
-        spans = zip(rows.tolist(), words[examples][["start", "end"]].tolist(), strict=True)
-        spelled = [
-            fold("".join(texts[row][a:b].split())).translate(_DASHES) for row, (a, b) in spans
-        ]
-        names = list(map(tagged.lemmas.get, stems.tolist(), self.tagger.stems(spelled)))
-        firsts, seconds = origins[entries].T
-        columns = (numbers[firsts], numbers[seconds], firsts != seconds, keys & VARIANT_MASK)
+        spans = zip(rows.tolist(), tagged.words[examples][["start", "end"]].tolist(), strict=True)
+        spelled = self.tagger.stems([spelling(texts[row][a:b]) for row, (a, b) in spans])
+        names = list(map(tagged.lemmas.get, stems.keys.tolist(), spelled))
+        columns = (*numbers.reshape(2, -1), sources[0] != sources[1], keys & VARIANT_MASK)
         return {
             key: f"{names[one]} {names[other]}" if is_pair
             else f"{names[one]}~{variant >> int(VARIANT_SHIFT)}" if variant

@@ -152,6 +152,7 @@ class BuiltinTagger:
         own = frozenset(function_words(language) if functions is None else functions)
         self.stop_words = own if dropped is None else frozenset(dropped)
         self._rules = (language, own, ()) if dropped is None else (language, (), self.stop_words)
+        self._plain = Stems(*self._rules).plain
         self._has_tags = language == ENGLISH
         self._weights = weights or _weights()
         self._idle: list[_Worker] = []
@@ -179,6 +180,9 @@ class BuiltinTagger:
 
     def tag_batches(self, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
         return on_all_cores(self.tag, batches)
+
+    def plain(self, words: Sequence[str]) -> list[str]:
+        return self._plain(words)
 
     def stems(self, words: Sequence[str]) -> list[str]:
         worker = self._worker()

@@ -3,7 +3,7 @@
 _KINDS = (
     "a an the this that these those each every either neither some any all both such another "
     "other others own same much many more most few several",
-    "i me my mine myself we our ours ourselves you your yours yourself yourselves he him his "
+    "i me my mine myself we us our ours ourselves you your yours yourself yourselves he him his "
     "himself she her hers herself it its itself they them their theirs themselves "
     "anybody anyone anything everybody everyone everything somebody someone something",
     "what which who whom whose when where why how whatever whichever whoever whenever wherever "
@@ -23,9 +23,11 @@ FUNCTION_WORDS = " ".join(_KINDS)
 
 # Negation and direction turn the sense of a short query around.
 DECISIVE = (
-    "not no n't cannot nor neither without against on off in out up down over under above below "
-    "before after"
+    "not no n't cannot nor neither without against off out up down over under above below before "
+    "after"
 )
+# So do these after a verb, as in "turn on" and "log in".
+PARTICLES = "on in"
 # These are also nouns or names: a will, in May, the US.
 HOMOGRAPHS = "a being can it may might mine us who will"
 # People type these in capitals between the words of a query; they are no acronyms.

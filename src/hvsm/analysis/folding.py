@@ -10,6 +10,7 @@ _SPELLINGS = str.maketrans(
     | dict.fromkeys("\u00ad\u200c\u200d\u200e\u200f\u2060\ufeff\ufe0e\ufe0f", "")
     | {"İ": "i"}
 )
+_UNBROKEN = dict.fromkeys(range(33), "") | {0x2010: "-", 0x2011: "-"}
 # Latin and Greek accents, Hebrew points, and Arabic vowel marks and stretching. Cyrillic loses
 # its stress marks and the dots of ё, but й is a letter of its own.
 _MARKS = re.compile(
@@ -34,3 +35,8 @@ def unaccented(folded: str) -> str:
     for letter, replacement in _PLAIN_LETTERS.items():
         plain = plain.replace(letter, replacement)
     return unicodedata.normalize("NFC", plain)
+
+
+def spelling(span: str) -> str:
+    """A span of text folded as the lexicon folds it, without a line end inside a name."""
+    return span.lower() if span.isascii() and span.isalnum() else fold(span.translate(_UNBROKEN))

@@ -39,7 +39,8 @@ def _is_named(tokens: Array, at: int, first: int, end: int, flags: int) -> bool:
         return loud < 2 - (quiet == 0) and not flags & CONNECTIVE
     if not flags & HOMOGRAPH:
         return False
-    if tokens[at].tag == NOUN:
+    # The tagger sees no case, so it takes many an "us" for the country.
+    if tokens[at].tag == NOUN and tokens[at].end - tokens[at].start > 2:
         return True
     if not flags & CAPITAL or at == first or tokens[at - 1].tag >= PUNCTUATION:
         return False

@@ -157,6 +157,9 @@ class SpacyTagger:
         parses = zip(_parse_in_workers(self._analysis, ahead), batches, strict=True)
         return (self._tagged(texts, parse) for parse, texts in parses)
 
+    def plain(self, words: Sequence[str]) -> list[str]:
+        return self._builtin.plain(words)
+
     def stems(self, words: Sequence[str]) -> list[str]:
         if self._has_lemmas:
             with self._lock:

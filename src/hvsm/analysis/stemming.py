@@ -9,7 +9,7 @@ import Stemmer
 from hvsm.analysis import english
 from hvsm.analysis.folding import unaccented
 from hvsm.analysis.languages import DECIMAL_COMMA, ENDINGS, ENGLISH, SNOWBALL
-from hvsm.analysis.tagged import CONNECTIVE, CONTENT, DECISIVE, FUNCTION, HOMOGRAPH
+from hvsm.analysis.tagged import CONNECTIVE, CONTENT, DECISIVE, FUNCTION, HOMOGRAPH, PARTICLE
 from hvsm.arrays import Array, Keys
 from hvsm.space.terms import stem_keys, variant_of
 
@@ -18,6 +18,12 @@ _INNER_SIGNS = re.compile(r"[-_'&./:@](?<=[^\n_.-].)(?<!\nn')(?:(?<!\d.)|(?!\d))
 # Between digits, a hyphen is optional in a part number or a telephone number, but not in 1-2.
 _NUMBER_HYPHENS = re.compile(r"-(?<=\d-)(?:(?<=[^\n]{3}-)|(?=\d[^\n]{3}))")
 _ADDRESS = re.compile(r"[/:@]|\.\D")
+_KINDS = {
+    DECISIVE: english.DECISIVE,
+    PARTICLE: english.PARTICLES,
+    HOMOGRAPH: english.HOMOGRAPHS,
+    CONNECTIVE: english.CONNECTIVES,
+}
 
 
 class Stems:
@@ -33,8 +39,7 @@ class Stems:
         self._idle_digits = re.compile(rf"{group}(?<=\d.)(?=\d\d\d(?!\d))|{point}(?<=\d.)00(?=\n)")
         self._bases = english.BASE_FORMS if language == ENGLISH else {}
         self._flags = dict.fromkeys(function_words, FUNCTION)
-        kinds = {DECISIVE: english.DECISIVE, HOMOGRAPH: english.HOMOGRAPHS}
-        for flag, words in (kinds | {CONNECTIVE: english.CONNECTIVES}).items():
+        for flag, words in _KINDS.items():
             for word in self._flags.keys() & words.split() if language == ENGLISH else ():
                 self._flags[word] |= flag
         self._function_stems = {unaccented(word) for word in self._flags}

@@ -31,7 +31,7 @@ RUN, UNSPACED, PART, NAME = 16, 32, 64, 128
 # How it is counted. A COMPOUND makes a phrase with the token before it.
 CONTENT, FUNCTION, COMPOUND = 256, 512, 1024
 # Kinds of function word: see english.py.
-DECISIVE, HOMOGRAPH, CONNECTIVE = 2048, 4096, 8192
+DECISIVE, PARTICLE, HOMOGRAPH, CONNECTIVE = 2048, 4096, 8192, 16384
 
 
 @dataclass(slots=True)
@@ -85,6 +85,9 @@ class Tagger(Protocol):
 
     def tag_batches(self, batches: Iterable[Sequence[str]]) -> Iterator[Tagged]:
         """`tag` for each batch in order, on all cores where there is enough work."""
+
+    def plain(self, words: Sequence[str]) -> list[str]:
+        """Each folded word as the list of words spells it: without accents and inner signs."""
 
     def stems(self, words: Sequence[str]) -> list[str]:
         """The stem of each folded word, out of context."""

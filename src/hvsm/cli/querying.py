@@ -21,13 +21,13 @@ from hvsm.cli.results import HitPrinter
 from hvsm.cli.terminal import note, warn
 from hvsm.document import Document
 from hvsm.index import SearchOptions, SimilarOptions
-from hvsm.query.hits import Hit
+from hvsm.query.hits import Hits
 from hvsm.space.scoring import DISTANCES
 
 if TYPE_CHECKING:
     from hvsm.stores.server import ServerRequest
 
-Hits = Annotated[int, Option("-k", metavar="N", help="How many hits.")]
+HitCount = Annotated[int, Option("-k", metavar="N", help="How many hits.")]
 Offset = Annotated[int, Option(metavar="N", help="How many of the best hits to pass over.")]
 Group = Annotated[bool, Option("--group", help="Keep only the best passage of each document.")]
 Snippets = Annotated[
@@ -50,17 +50,23 @@ def search(
     reading: Reading,
     text: TextArgument = None,
     queries: QueriesOption = None,
-    k: Hits = 10,
+    k: HitCount = 10,
     offset: Offset = 0,
+    plain: Annotated[
+        bool, Option("--plain", help="Take quotes, minus signs and stars as text.")
+    ] = False,
     expand: Annotated[bool, Option("--expand", help="Add feedback from the top hits.")] = False,
     group: Group = False,
     format: RankingFormatOption = RankingFormat.table,
     snippets: Snippets = None,
     show_request: ShowRequest = False,
 ) -> None:
-    """Find the best documents for a few words."""
+    """Find the best documents for a few words.
+
+    A query may hold "a phrase", an -excluded word and a prefix*.
+    """
     exactly_one(TEXT=text, queries=queries)
-    options: SearchOptions = {**scope.keywords, "offset": offset, "expand": expand}
+    options: SearchOptions = {**scope.keywords, "offset": offset, "expand": expand, "plain": plain}
     show = HitPrinter(
         format, is_batch=text is None, is_distance=False, offset=offset, snippets=snippets
     )
@@ -83,12 +89,15 @@ def similar(
     id: Annotated[
         str | None, Option("--id", metavar="ID", help="A stored document, which is left out.")
     ] = None,
-    k: Hits = 10,
+    k: HitCount = 10,
     offset: Offset = 0,
     measure: Annotated[
         str, Option(metavar="NAME", help="cosine, dot, or a distance: euclidean, cityblock.")
     ] = "cosine",
     group: Group = False,
+    min_score: Annotated[
+        float | None, Option(metavar="SCORE", help="Leave out the hits that score less.")
+    ] = None,
     format: RankingFormatOption = RankingFormat.table,
     snippets: Snippets = None,
     show_request: ShowRequest = False,
@@ -96,6 +105,7 @@ def similar(
     """Find the documents nearest to a whole document."""
     exactly_one(TEXT=text, queries=queries, id=id)
     options: SimilarOptions = {**scope.keywords, "offset": offset, "measure": measure.lower()}
+    options["min_score"] = min_score
     show = HitPrinter(
         format,
         is_batch=queries is not None,
@@ -121,7 +131,7 @@ def similar(
 
 def _show_hits(
     batches: Iterable[list[Document]],
-    find: Callable[[list[str]], list[list[Hit]]],
+    find: Callable[[list[str]], list[Hits]],
     show: HitPrinter,
 ) -> None:
     for batch in batches:

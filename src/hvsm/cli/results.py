@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import orjson
 
 from hvsm.cli.records import csv_rows, json_line
-from hvsm.cli.terminal import aligned, note, printable, say, table
+from hvsm.cli.terminal import aligned, note, printable, say, say_marked, table
 from hvsm.errors import InputError
 from hvsm.query.explanation import Explanation
-from hvsm.query.hits import PASSAGE_FIELDS, Hit
+from hvsm.query.hits import PASSAGE_FIELDS, Hit, Hits
 from hvsm.records import ranking_record
 
 _TERMS_SHOWN = 6
@@ -49,7 +49,7 @@ def say_hits(hits: Sequence[Hit], *, first_rank: int, heading: str, snippets: bo
     for line, hit in zip(lines, hits, strict=True):
         say(line)
         if snippets:
-            say(" " * indent + hit.snippet)
+            say_marked(hit.snippet, hit.snippet_highlights, indent=indent)
         if hit.explanation:
             _say_explanation(hit.explanation, indent)
 
@@ -65,7 +65,9 @@ class HitPrinter:
         self._started = False
         self.has_passages = self.is_grouped = False
 
-    def __call__(self, query: str, hits: Sequence[Hit]) -> None:
+    def __call__(self, query: str, hits: Hits) -> None:
+        if hits.note and not self._is_batch:
+            note(hits.note)
         if self._format == "jsonl":
             json_line(ranking_record(query, hits, with_snippets=self._snippets))
         elif self._format == "csv":
@@ -76,15 +78,17 @@ class HitPrinter:
             self._table(query, hits)
         self._started = True
 
-    def _table(self, query: str, hits: Sequence[Hit]) -> None:
+    def _table(self, query: str, hits: Hits) -> None:
         if self._is_batch:
             if self._started:
                 say()
             say(f"Query {query}")
+            if hits.note:
+                say(hits.note)
         if hits:
             heading = "distance" if self._is_distance else "score"
             say_hits(hits, first_rank=self._first_rank, heading=heading, snippets=self._snippets)
-        else:
+        elif not hits.note:
             (say if self._is_batch else note)("No document matches.")
 
     def _csv(self, query: str, hits: Sequence[Hit]) -> None:

@@ -1,10 +1,12 @@
 """What people read: progress and warnings on stderr, tables on stdout. Users' text stays text."""
 
 import logging
+import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 
 from rich.cells import cell_len
 
@@ -63,6 +65,17 @@ def warn(message: str) -> None:
 def say(line: str = "") -> None:
     progress.clear()
     sys.stdout.write(printable(line).rstrip() + "\n")
+
+
+def say_marked(line: str, spans: Iterable[tuple[int, int]], *, indent: int) -> None:
+    """On a terminal, the spans are bold."""
+    if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb" or os.environ.get("NO_COLOR"):
+        return say(" " * indent + line)
+    cuts = pairwise([0, *chain.from_iterable(spans), len(line)])
+    pieces = (printable(line[start:end]) for start, end in cuts)
+    marked = (f"\x1b[1m{piece}\x1b[0m" if n % 2 else piece for n, piece in enumerate(pieces))
+    progress.clear()
+    sys.stdout.write(" " * indent + "".join(marked) + "\n")
 
 
 class Screen:

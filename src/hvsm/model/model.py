@@ -149,6 +149,11 @@ class Model:
         """Whether a document's vector follows from its text alone, whatever the statistics."""
         return MEANING in self.dense_dimensions
 
+    @property
+    def finds_by_vectors(self) -> bool:
+        """Whether vectors find documents, and do not only re-score those that the words found."""
+        return VECTORS in self.parts and bool(self.parts[VECTORS].meta["finds"])
+
     @cached_property
     def encoder(self) -> Encoder:
         part = self.parts[VECTORS]
@@ -214,7 +219,7 @@ class Model:
             {group: sizes[group] for group in self.analysis.groups},
         )
         sparse, dense = np.split(resolved, [len(names)])
-        finds = not dense.any() or self.parts[VECTORS].meta["finds"]
+        finds = not dense.any() or self.finds_by_vectors
         if measure == "cityblock" and dense.any() and alpha is not None:
             raise InputError("City-block distance takes sparse dimensions only; mend alpha.")
         if alpha is None and (measure == "cityblock" or (measure in DISTANCES and not finds)):

@@ -1,106 +1,81 @@
-"""`search --expand`: the top hits lend the query their heaviest terms (Rocchio's feedback)."""
+"""`search --expand`: the top hits lend the query their heaviest words (Rocchio's feedback)."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, row_of_entries
-from hvsm.compiled import kernel
-from hvsm.model import Queries, weigh
+from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, row_of_entries
+from hvsm.model import Model, Queries, weigh
+from hvsm.query.searches import constrain
 from hvsm.space.counts import Counts
-from hvsm.space.scoring import Scoring
-from hvsm.space.terms import dimension_of
-from hvsm.stores.protocol import Needs, Selection, Snapshot
+from hvsm.space.scoring import Job
+from hvsm.space.terms import TermSet, dimension_of
+from hvsm.stores.protocol import Needs, Ranking, Selection, Snapshot
 
 FEEDBACK_HITS = 10
 FEEDBACK_TERMS = 30
 # A hit lends in proportion to its score to this power, so a clear winner lends nearly alone.
 SCORE_POWER = 4
+# The length of what is lent, as a share of the query's own.
+FEEDBACK_SHARE = 1.0
 
 
-@kernel
-def _add_feedback(
-    bounds: Integers,
-    columns: Array,
-    values: Floats,
-    hit_bounds: Integers,
-    hit_shares: Floats,
-    term_shares: Floats,
-    new_bounds: Integers,
-    new_columns: Array,
-    new_values: Floats,
-) -> int:
-    """The rows are the queries, then all their hits. `term_shares` are (α · IDF)² by column."""
-    queries = len(hit_bounds) - 1
-    totals, touched = np.zeros(len(term_shares)), np.empty(len(term_shares), np.uint32)
-    squares, best = np.zeros(FEEDBACK_TERMS + 1), np.zeros(FEEDBACK_TERMS + 1, np.uint32)
-    end = new_bounds[0] = 0
-    for query in range(queries):
-        count = 0
-        for hit in range(hit_bounds[query], hit_bounds[query + 1]):
-            entries, size = range(bounds[queries + hit], bounds[queries + hit + 1]), 0.0
-            for entry in entries:
-                size += term_shares[columns[entry]] * values[entry] ** 2
-            share = hit_shares[hit] / np.sqrt(size) if size > 0 else 0.0
-            for entry in entries:
-                column = columns[entry]
-                if totals[column] == 0 and share * values[entry] > 0:
-                    touched[count], count = column, count + 1
-                totals[column] += share * values[entry]
-
-        kept = 0
-        for column in touched[:count]:
-            square, slot = term_shares[column] * totals[column] ** 2, kept
-            while slot and squares[slot - 1] < square:
-                squares[slot], best[slot], slot = squares[slot - 1], best[slot - 1], slot - 1
-            squares[slot], best[slot] = square, column
-            kept += kept < FEEDBACK_TERMS and square > 0
-            totals[column] = 0
-
-        own, own_size, lent_size = range(bounds[query], bounds[query + 1]), 0.0, 0.0
-        for entry in own:
-            own_size += term_shares[columns[entry]] * values[entry] ** 2
-        for slot in range(kept):
-            lent_size += squares[slot]
-        for slot in range(kept):
-            share = squares[slot] * own_size / lent_size
-            totals[best[slot]] = np.sqrt(share / term_shares[best[slot]])
-        for entry in own:
-            column = columns[entry]
-            new_columns[end], new_values[end] = column, values[entry] + totals[column]
-            totals[column], end = 0, end + 1
-        for column in best[:kept]:
-            if totals[column] > 0:
-                new_columns[end], new_values[end] = column, totals[column]
-                totals[column], end = 0, end + 1
-        new_bounds[query + 1] = end
-    return end
-
-
-def expanded(snapshot: Snapshot, counts: Counts, scoring: Scoring, selection: Selection) -> Queries:
-    """Each query plus the heaviest terms of its hits' weighted sum, scaled to the query's length.
-
-    Of equally heavy terms, those of the better hit and then the earlier in its text are taken.
-    """
+def expanded(snapshot: Snapshot, queries: Queries, selection: Selection) -> Queries:
     model = snapshot.model
-    ranking = snapshot.rank(weigh(model, counts, scoring), FEEDBACK_HITS, selection, Needs.COUNTS)
-    rows = Counts.join([counts, ranking.table.counts(ranking.rows)])
-    matrix, values = rows.matrix(), model.frequency.values(rows.bounds, rows.keys, rows.counts)
-    best_scores = ranking.scores[ranking.bounds[row_of_entries(ranking.bounds)]]
-
-    # A lent term also moves the query in its dense dimension.
-    keys, sparse = matrix.terms.keys, len(model.analysis.dimensions)
-    shares = scoring.squared_alpha[:sparse].copy()
-    shares[model.twins] += scoring.squared_alpha[sparse:]
-    term_shares = shares[dimension_of(keys)] * model.weights_of(keys, scoring.job) ** 2
-
-    room = len(counts.keys) + FEEDBACK_TERMS * len(counts)
-    bounds, columns, totals = (
-        np.empty_like(counts.bounds),
-        np.empty(room, np.uint32),
-        np.empty(room),
+    ranking = snapshot.rank(queries, FEEDBACK_HITS, selection, Needs.COUNTS)
+    counts = ranking.table.counts(ranking.rows)
+    rows, keys, lent = _heaviest(model, queries.scoring.job, ranking, counts)
+    owners = row_of_entries(queries.bounds)
+    squares = (queries.frequencies * queries.weights) ** 2 * _is_word(model, queries.keys)
+    sizes = np.bincount(owners, squares, len(queries)) / np.maximum(
+        np.bincount(rows, lent**2, len(queries)), 1e-30
     )
-    end = _add_feedback(
-        rows.bounds, matrix.columns, values, ranking.bounds,
-        (ranking.scores / best_scores) ** SCORE_POWER, term_shares, bounds, columns, totals,
+    lent *= FEEDBACK_SHARE * np.sqrt(sizes)[rows] / model.weights_of(keys, queries.scoring.job)
+    rows, keys, frequencies = _summed(
+        np.append(owners, rows), np.append(queries.keys, keys), np.append(queries.frequencies, lent)
+    )
+    bounds = bounds_of(np.bincount(rows, minlength=len(queries)))
+    # The query's own vector stays as it is.
+    sparse = replace(queries.scoring, dense_alpha=())
+    terms = weigh(model, Counts(bounds, keys, frequencies), sparse, frequencies)
+    texts = [*queries.texts, *counts.texts]
+    more = replace(
+        terms, scoring=queries.scoring, dense=queries.dense, sizes=terms.sizes + queries.sizes,
+        texts=texts,
     )  # fmt: skip
-    terms = Counts(bounds, keys[columns[:end]], np.ones(end, np.uint32))
-    return weigh(model, terms, scoring, totals[:end])
+    if (given := queries.constraints) is not None:
+        constrain(more, (given.bounds, given.keys, given.groups, given.kinds))
+    return more
+
+
+def _heaviest(
+    model: Model, job: Job, ranking: Ranking, counts: Counts
+) -> tuple[Integers, Keys, Floats]:
+    """For each query, the heaviest words in the weighted sum of its hits' unit vectors."""
+    owners, is_word = row_of_entries(ranking.bounds), _is_word(model, counts.keys)
+    hits, keys = row_of_entries(counts.bounds)[is_word], counts.keys[is_word]
+    values = model.frequency.curve(counts.counts[is_word])
+    values *= model.weights_of(keys, job)
+    values /= np.sqrt(np.bincount(hits, values**2))[hits]
+    values *= ((ranking.scores / ranking.scores[ranking.bounds[owners]]) ** SCORE_POWER)[hits]
+    rows, keys, totals = _summed(owners[hits], keys, values)
+    # Rounding keeps the choice among equals the same in every store.
+    order = np.lexsort((-totals.astype(np.float32), rows))
+    order = order[np.arange(len(rows)) - rows.searchsorted(rows) < FEEDBACK_TERMS]
+    return rows[order], keys[order], totals[order]
+
+
+def _is_word(model: Model, keys: Keys) -> Array:
+    """Whether each term is in `word` or, in a scheme without it, in a part of speech."""
+    return (dimension_of(keys) == 0) | (model.analyzer.layout[1] == 0)
+
+
+def _summed(rows: Integers, keys: Keys, values: Floats) -> tuple[Integers, Keys, Floats]:
+    """The total of each row's values for each key, in the order of rows and then keys."""
+    terms, numbers = TermSet.numbering(keys)
+    cells, places = np.unique(rows << 32 | numbers, return_inverse=True)
+    return (
+        cells >> 32,
+        terms.keys[cells & 0xFFFFFFFF],
+        np.bincount(places, values, len(cells)) * 1.0,
+    )

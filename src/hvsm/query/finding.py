@@ -1,5 +1,6 @@
 """`search` and `similar`."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -16,7 +17,8 @@ from hvsm.progress import Progress
 from hvsm.query.expansion import expanded
 from hvsm.query.explanation import Explanation, explanations
 from hvsm.query.hits import Hits, hits_of
-from hvsm.query.options import answer_each, check_count, depth
+from hvsm.query.options import answer_each, answer_texts, check_count, depth
+from hvsm.query.searches import Searches, searches
 from hvsm.query.selecting import select
 from hvsm.space.alpha import Alpha
 from hvsm.space.counts import Counts
@@ -26,6 +28,10 @@ from hvsm.stores.protocol import MAX_HITS, Needs, Ranking, Selection, Snapshot
 # Stores order distances in float32, after a subtraction, so a few runners-up are measured too.
 _RUNNERS_UP = 8
 _ROUNDING = 1e-6  # so that a copy passes a least score of 1
+_TOO_DEEP = (
+    f"Only the best {MAX_HITS:,} documents were checked for a phrase; add a word to the query to "
+    "reach others."
+)
 _FOR_HITS = Needs.DOCUMENTS | Needs.LABELS
 _FOR_EXACT_HITS = _FOR_HITS | Needs.COUNTS
 
@@ -43,48 +49,85 @@ class Finder:
     expand: bool = False
     min_score: float | None = None
     group: bool = False
+    plain: bool = False
 
     def find(self, texts: list[str], progress: Progress) -> list[Hits]:
-        return answer_each(self.snapshot.model, texts, self._answer, progress)
+        if self.scoring.saturation:
+            return answer_texts(texts, self._search, progress)
+        return answer_each(self.snapshot.model, texts, self._compare, progress)
 
     def find_like(self, id_: str) -> Hits:
         """The hits for a stored document, without it."""
         text, counts = stored_query(self.snapshot, id_)
-        return self._answer([text], counts, without=id_)[0]
+        return self._compare([text], counts, without=id_)[0]
 
     def queries(self, counts: Counts) -> Queries:
-        if self.expand:
-            return expanded(self.snapshot, counts, self.scoring, self.selection)
-        return weigh(self.snapshot.model, counts, self.scoring)
+        """What a store is asked for these texts."""
+        if not self.scoring.saturation:
+            return weigh(self.snapshot.model, counts, self.scoring)
+        typed = searches(self.snapshot, counts.texts, self.scoring, plain=self.plain)
+        return self._expanded(typed.queries)
 
-    def _answer(self, texts: list[str], counts: Counts, without: str | None = None) -> list[Hits]:
+    def _search(self, texts: list[str]) -> list[Hits]:
+        typed = searches(self.snapshot, texts, self.scoring, plain=self.plain)
+        return self._answer(texts, self._expanded(typed.queries), typed)
+
+    def _compare(self, texts: list[str], counts: Counts, without: str | None = None) -> list[Hits]:
+        return self._answer(texts, self.queries(counts), without=without)
+
+    def _expanded(self, queries: Queries) -> Queries:
+        return expanded(self.snapshot, queries, self.selection) if self.expand else queries
+
+    def _answer(
+        self,
+        texts: list[str],
+        queries: Queries,
+        typed: Searches | None = None,
+        without: str | None = None,
+    ) -> list[Hits]:
         snapshot, is_distance = self.snapshot, self.scoring.is_distance
-        queries, end = self.queries(counts), depth(snapshot, self.offset + self.k)
-        wanted = min(end + (without is not None) + _RUNNERS_UP * is_distance, MAX_HITS)
+        end, is_checked = depth(snapshot, self.offset + self.k), bool(typed and typed.checks)
+        spare = (without is not None) + _RUNNERS_UP * (is_distance or is_checked)
+        wanted, is_kept = min(end + spare, MAX_HITS), None
         needs = _FOR_EXACT_HITS if self.explain or is_distance else _FOR_HITS
-        is_kept = None
         while True:
             ranking = snapshot.rank(queries, wanted, self.selection, needs)
             if is_distance:
                 ranking = self._measured(queries, ranking)
-            if self.group or without:
-                is_kept = passages.wanted_hits(ranking, group=self.group, without=without)
-            if is_kept is None or wanted == MAX_HITS:
+            if not (is_checked or self.group or without):
                 break
+            is_kept = self._kept(ranking, typed, without, wanted if self.group else end)
             if not passages.falls_short(ranking, is_kept, needed=end, depth=wanted):
+                break
+            if wanted == MAX_HITS:
+                if is_checked:
+                    logging.getLogger("hvsm").warning(_TOO_DEEP)
                 break
             wanted = min(4 * wanted, MAX_HITS)
         parts: Iterable[Explanation] = ()
+        remarks = typed.remarks(ranking, is_kept, self.selection) if typed else None
         if wanted > end or self.offset or self.explain or self.min_score or is_kept is not None:
             shown = self._shown(ranking, end, is_kept)
             ranks, ranking = ranking.ranks[shown], ranking.take(shown)
             if self.explain:
                 parts = explanations(snapshot.model, queries, texts, ranking, wanted, ranks)
-        found = hits_of(snapshot.model, queries, ranking, parts)
+        # Words that feedback added are not highlighted.
+        found = hits_of(
+            snapshot.model, typed.queries if typed else queries, ranking, parts, remarks
+        )
         if ranking.borrowers is None:  # A server has sent the documents.
             for hits in found:
                 hits.detach()
         return found
+
+    def _kept(self, ranking: Ranking, typed: Searches | None, without: str | None, k: int) -> Array:
+        """Which hits have their query's phrases, and are not passages of one that is shown."""
+        analyzer = self.snapshot.model.analyzer
+        is_kept = typed.passing(analyzer, ranking, k) if typed else np.ones(len(ranking.rows), bool)
+        if self.group or without:
+            passing = ranking.take(np.flatnonzero(is_kept))
+            is_kept[is_kept] = passages.wanted_hits(passing, group=self.group, without=without)
+        return is_kept
 
     def _shown(self, ranking: Ranking, end: int, is_kept: Array | None) -> Integers:
         """The entries of the page that was asked for."""
@@ -120,6 +163,7 @@ def finder(
     measure: str = "cosine",
     min_score: float | None = None,
     group: bool = False,
+    plain: bool = False,
 ) -> Finder:
     scoring = snapshot.model.scoring(job, alpha, measure)
     if min_score is not None and not (isinstance(min_score, Real) and min_score >= 0):
@@ -136,6 +180,7 @@ def finder(
         expand,
         min_score,
         group and passages.has_passages(snapshot),
+        plain,
     )
 
 

@@ -20,7 +20,8 @@ from hvsm.document import Document
 from hvsm.model import Model, Queries
 from hvsm.model.model import shared_analyzer
 from hvsm.query.explanation import Explanation
-from hvsm.query.snippets import snippet
+from hvsm.query.interpretation import Remark
+from hvsm.query.snippets import Marks, Span
 from hvsm.stores.protocol import Ranking, Table
 
 PASSAGE_FIELDS = ("parent", "start", "end", "heading", "page")
@@ -38,7 +39,9 @@ class _Found:
     rows: Integers
     documents: Table | list[Document]
     explanations: list[Explanation]
+    remarks: Mapping[int, Remark]
     members: list[ReferenceType["Hits"]] = field(default_factory=list)
+    last_marks: tuple[int, Marks] | None = None
 
     def document(self, place: int) -> Document:
         documents = self.documents
@@ -47,6 +50,14 @@ class _Found:
             if isinstance(documents, list)
             else documents.document(self.rows.item(place))
         )
+
+    def marks(self, query: int, place: int) -> Marks:
+        """The last are kept, since a hit's snippet and highlights are mostly read together."""
+        last = self.last_marks
+        if last is None or last[0] != place:
+            analyzer, text = shared_analyzer(orjson.dumps(self.analysis)), self.document(place).text
+            last = self.last_marks = place, Marks.of(analyzer, text, self.queries, query)
+        return last[1]
 
     def labels(self, place: int) -> tuple[str, ...]:
         if isinstance(self.documents, list):
@@ -64,6 +75,7 @@ class _Found:
             self.rows[first:end].copy(),
             list(map(self.document, range(first, end))),
             self.explanations[first:end],
+            {0: self.remarks[query]} if query in self.remarks else {},
         )
 
     def detach(self) -> None:
@@ -153,9 +165,20 @@ class Hit:
     @property
     def snippet(self) -> str:
         """A line of the text, where the query's heaviest words are thickest."""
-        found, query, _ = self._place
-        analyzer = shared_analyzer(orjson.dumps(found.analysis))
-        return snippet(analyzer, self.text, found.queries, query)
+        found, query, place = self._place
+        return found.marks(query, place).snippet
+
+    @property
+    def highlights(self) -> list[Span]:
+        """The start and end of each match in `text`, in order."""
+        found, query, place = self._place
+        return found.marks(query, place).highlights
+
+    @property
+    def snippet_highlights(self) -> list[Span]:
+        """The same in `snippet`."""
+        found, query, place = self._place
+        return found.marks(query, place).snippet_highlights
 
     @property
     def explanation(self) -> Explanation | None:
@@ -227,6 +250,21 @@ class Hits(UserList[Hit]):
         return Hits(list(self))
 
     @property
+    def corrections(self) -> dict[str, list[str]]:
+        """The words that were searched for in place of a prefix, or of a word that is lacking."""
+        return dict(self._remark.replacements)
+
+    @property
+    def note(self) -> str | None:
+        """For people: what was corrected, and why nothing matched."""
+        return self._remark.note or None
+
+    @property
+    def _remark(self) -> Remark:
+        found, query = self.__dict__.get("_source", (None, 0))
+        return (found and found.remarks.get(query)) or Remark({}, "")
+
+    @property
     def ids(self) -> Array:
         return np.array([hit.id for hit in self], object)
 
@@ -261,7 +299,11 @@ class HitLists(list[Hits]):
 
 
 def hits_of(
-    model: Model, queries: Queries, ranking: Ranking, explanations: Iterable[Explanation] = ()
+    model: Model,
+    queries: Queries,
+    ranking: Ranking,
+    explanations: Iterable[Explanation] = (),
+    remarks: Mapping[int, Remark] | None = None,
 ) -> list[Hits]:
     """Each query's hits. With `explanations`, a score is the sum of its parts."""
     parts, scores = list(explanations), ranking.scores
@@ -269,7 +311,9 @@ def hits_of(
         scores = np.array([sum(explanation.dimensions.values()) for explanation in parts])
     rows, table = ranking.rows, ranking.table
     bounds = ranking.bounds.tolist()
-    found = _Found(model.analysis, queries, bounds, table.ids(rows), scores, rows, table, parts)
+    found = _Found(
+        model.analysis, queries, bounds, table.ids(rows), scores, rows, table, parts, remarks or {}
+    )
     lists = [Hits.of(found, query) for query in range(len(bounds) - 1)]
     if ranking.borrowers is not None:
         found.members += map(ref, lists)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
-from hvsm.compiled import Result
+from hvsm.analysis.analyzer import batched
+from hvsm.compiled import Result, on_all_cores
 from hvsm.document import MAX_TEXT_CHARACTERS
 from hvsm.errors import InputError
 from hvsm.model import Model
@@ -61,9 +62,25 @@ def answer_each(
     """Analyse and answer the texts in batches, on all cores."""
     if len(texts) == 1:
         return answer(texts, model.analyzer.count(texts))
+    size = _batch_size(texts)
+    return _gathered(model.analyzer.map_counts(answer, texts, str, batch_size=size), progress)
+
+
+def answer_texts(
+    texts: list[str], answer: Callable[[list[str]], list[Result]], progress: Progress
+) -> list[Result]:
+    """The same for an answer that analyses the texts itself."""
+    if len(texts) == 1:
+        return answer(texts)
+    return _gathered(on_all_cores(answer, batched(texts, str, _batch_size(texts))), progress)
+
+
+def _batch_size(texts: list[str]) -> int:
+    return max(16, min(_BATCH_QUERIES, -(-len(texts) // 4)))
+
+
+def _gathered(batches: Iterator[list[Result]], progress: Progress) -> list[Result]:
     answers: list[Result] = []
-    size = max(16, min(_BATCH_QUERIES, -(-len(texts) // 4)))
-    batches: Iterator[list[Result]] = model.analyzer.map_counts(answer, texts, str, batch_size=size)
     for batch in batches:
         answers += batch
         progress("Answering", len(answers))

@@ -1,0 +1,196 @@
+"""How much each word of a search counts, and what a document needs to hold all of them."""
+
+import numpy as np
+
+from hvsm.analysis.names import MAX_PARTS
+from hvsm.analysis.tagged import (
+    CONTENT,
+    DECISIVE,
+    FUNCTION,
+    HOMOGRAPH,
+    NAME,
+    PART,
+    PARTICLE,
+    UNSPACED,
+    VERB,
+)
+from hvsm.arrays import Array, Floats, Integers, Keys
+from hvsm.compiled import kernel
+from hvsm.model.queries import PREFERRED, WANTED
+from hvsm.space.scoring import K1
+from hvsm.space.terms import DIMENSION_MASK, STEM_MASK, phrase_stem, position_of
+
+# What is known of a query's word. No document spells it so; none has it in any form; completions
+# or corrections stand in for it; it is in quotes; it is a function word that carries the query;
+# it is as one with the word before it: in a name, or in a query of function words alone.
+UNSPELLED, LACKING, REPLACED, QUOTED, CARRYING, JOINED = 1, 2, 4, 8, 16, 32
+
+# A name and its parts both count, so each counts for less than a word.
+NAME_SHARE, PART_SHARE = 0.5, 0.3
+# A lone "may" or "us" among keywords is perhaps the month or the country.
+HOMOGRAPH_SHARE = 0.8
+# Two parts of a name, or two Chinese characters, are more like a word than like a pair of words.
+JOINED_PAIR_SHARE = 4.0
+# No more words than this are ever all wanted; a longer query is a description.
+MAX_WANTED = 12
+_KEYWORDS = 5
+
+
+@kernel
+def doubt(words: Array, exact: int, known: Keys, buckets: Array) -> tuple[Array, int]:
+    """Each word's status if the index held only the `known` terms, and how many are in doubt."""
+    statuses, doubtful = np.zeros(len(words), np.uint8), 0
+    for at in range(len(words) if exact else 0):
+        key, flags = words[at].key, words[at].flags
+        if flags & CONTENT and position_of(key | np.uint64(exact), known, buckets) == len(known):
+            is_lacking = position_of(key & STEM_MASK, known, buckets) == len(known)
+            statuses[at] = UNSPELLED * (not flags & PART) | LACKING * is_lacking
+            doubtful += statuses[at] > 0
+    return statuses, doubtful
+
+
+@kernel
+def _mark(words: Array, statuses: Array) -> int:
+    """Set CARRYING and JOINED for one query's words, and return the number of function words."""
+    contents = functions = 0
+    for at in range(len(words)):
+        contents += words[at].flags & CONTENT > 0 or statuses[at] & REPLACED > 0
+        functions += words[at].flags & FUNCTION > 0
+    name_start = len(words) * 64
+    for at in range(len(words) - 1, -1, -1):
+        word = words[at]
+        follows_syllable = at > 0 and words[at - 1].flags & word.flags & UNSPACED > 0
+        if word.first > name_start or (follows_syllable and words[at - 1].end == word.start):
+            statuses[at] |= JOINED
+        name_start = min(name_start, np.int64(word.first))
+        is_particle = at > 0 and (words[at - 1].tag == VERB or at == len(words) - 1)
+        carries = word.flags & (CONTENT | DECISIVE) or (word.flags & PARTICLE and is_particle)
+        if word.flags & FUNCTION and (carries or not contents):
+            statuses[at] |= CARRYING if contents else CARRYING | JOINED
+    return functions
+
+
+@kernel
+def _share(words: Array, statuses: Array, one: int, other: int, is_function: bool) -> float:
+    """How much of a word a term counts for, given the words that it came from."""
+    flags, status = words[one].flags | words[other].flags, statuses[one] | statuses[other]
+    if status & REPLACED:
+        return 0.0
+    if one == other:
+        if is_function:
+            return 1.0 if status & CARRYING else 0.0
+        return PART_SHARE if flags & PART else NAME_SHARE if flags & NAME else 1.0
+    if statuses[other] & JOINED:
+        return JOINED_PAIR_SHARE if not flags & NAME else 0.0
+    if flags & PART or not (flags & CONTENT or status & (CARRYING | QUOTED)):
+        return 0.0
+    return NAME_SHARE if flags & NAME else 1.0
+
+
+@kernel
+def weigh_words(
+    word_bounds: Integers,
+    words: Array,
+    statuses: Array,
+    bounds: Integers,
+    keys: Keys,
+    counts: Array,
+    origins: Array,
+    exact: int,
+) -> tuple[Integers, Keys, Floats]:
+    """The bounds, keys and frequencies of the queries, from what `count_words` gave for them."""
+    new_bounds, room = np.empty(len(bounds), np.int64), len(keys) + len(bounds)
+    kept, frequencies = np.empty(room, np.uint64), np.empty(room)
+    end = new_bounds[0] = 0
+    for row in range(len(bounds) - 1):
+        first, last = word_bounds[row], word_bounds[row + 1]
+        functions, homograph = _mark(words[first:last], statuses[first:last]), np.uint64(0)
+        for entry in range(bounds[row], bounds[row + 1]):
+            one, other = origins[entry, 0], origins[entry, 1]
+            is_function = exact > 0 and keys[entry] & DIMENSION_MASK == exact + 1
+            share = _share(words, statuses, one, other, is_function)
+            kept[end], frequencies[end] = keys[entry], share * counts[entry]
+            end += share > 0
+            word = words[one]
+            if is_function and word.flags & HOMOGRAPH and word.end - word.start > 1:
+                homograph = word.key & STEM_MASK
+        if homograph and functions == 1 and last - first <= _KEYWORDS:
+            is_new = True
+            for entry in range(new_bounds[row], end):
+                is_new &= kept[entry] != homograph
+            kept[end], frequencies[end] = homograph, HOMOGRAPH_SHARE
+            end += is_new
+        new_bounds[row + 1] = end
+    return new_bounds, kept[:end], frequencies[:end]
+
+
+@kernel
+def want_words(
+    word_bounds: Integers, words: Array, statuses: Array, exact: int
+) -> tuple[Integers, Keys, Integers, Array]:
+    """The bounds, keys, groups and kinds of the queries' Constraints.
+
+    Each word that the index has is WANTED, itself or within a name. Its spelling is PREFERRED, or
+    that of the longest name around it, and so are joined pairs and carrying function words.
+    """
+    bounds, room = np.empty(len(word_bounds), np.int64), 9 * len(words)
+    keys, groups, kinds = (
+        np.empty(room, np.uint64),
+        np.empty(room, np.int64),
+        np.empty(room, np.uint8),
+    )
+    end = bounds[0] = 0
+    for row in range(len(word_bounds) - 1):
+        first, last, wanted = word_bounds[row], word_bounds[row + 1], 0
+        if not exact or last - first > 4 * MAX_WANTED:
+            first = last
+        for at in range(first, last):
+            word = words[at]
+            is_smallest = at == first or words[at - 1].last < word.first
+            # Every hit of a single word has it.
+            if not (is_smallest and word.flags & CONTENT) or last - first == 1:
+                continue
+            start, outer = end, at
+            while outer < last and words[outer].last <= word.first + MAX_PARTS:
+                if words[outer].first <= word.first and words[outer].flags & CONTENT:
+                    keys[end], groups[end], kinds[end] = words[outer].key & STEM_MASK, at, WANTED
+                    end += not statuses[outer] & (LACKING | REPLACED)
+                outer += 1
+            wanted += end > start
+        covered = last * 64
+        for at in range(last - 1, first - 1, -1):
+            word, status = words[at], statuses[at]
+            stem = word.key & STEM_MASK
+            if word.last >= covered or word.flags & PART or status & REPLACED:
+                continue
+            before = at - 1
+            while before >= first and (
+                words[before].last >= word.first or words[before].flags & (PART | NAME)
+            ):
+                before -= 1
+            if status & JOINED and before >= first and not word.flags & NAME:
+                pair = phrase_stem(words[before].key & STEM_MASK, stem) | np.uint64(exact + 2)
+                keys[end], groups[end], kinds[end] = pair, 2 * last + at, PREFERRED
+                end += not (status | statuses[before]) & (LACKING | REPLACED)
+            if word.flags & CONTENT and not status & LACKING:
+                keys[end] = stem if status & UNSPELLED else word.key | np.uint64(exact)
+                covered = np.int64(word.first)
+            elif status & CARRYING:
+                keys[end] = stem | np.uint64(exact + 1)
+            else:
+                continue
+            groups[end], kinds[end], end = last + at, PREFERRED, end + 1
+        end = bounds[row + 1] = bounds[row] if wanted > MAX_WANTED else end
+    return bounds, keys[:end], groups[:end], kinds[:end]
+
+
+@kernel
+def bonuses_of(bounds: Integers, boosts: Floats, sizes: Floats, dense_share: float) -> Floats:
+    """More than any document can score without them, so the tiers never mix."""
+    bonuses = np.empty((len(sizes), 2))
+    for row in range(len(sizes)):
+        most = 0.0
+        for entry in range(bounds[row], bounds[row + 1]):
+            most += (K1 + 1) * boosts[entry]
+        bonuses[row, 0] = bonuses[row, 1] = most + dense_share * np.sqrt(sizes[row])
+    return bonuses
