@@ -25,7 +25,7 @@ from benchmarks import synthetic
 from benchmarks.corpora import load, parser, texts
 from benchmarks.timing import seconds
 from hvsm import Document, Index
-from hvsm.learning.deciding import calibration_error
+from hvsm.learning.metrics import calibration_error
 
 TOPICS = ("20news", "20news-bare", "r52", "reuters", "20news-400", "r52-400")
 NLTK = ("movie_reviews", "movie_reviews-400", "sentence_polarity", "subjectivity", "qc")

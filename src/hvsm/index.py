@@ -250,11 +250,15 @@ class Index:
         return indexer.delete(self.store, lambda now: select(now, where, None), self.progress)
 
     def rebuild(self) -> Changes:
-        """Recount and compact, after which results equal those of a fresh build."""
+        """Recount, compact and repeat any fit, after which results equal those of a fresh build."""
         if not self._is_readable():
             from hvsm.upgrade import recover
 
             return recover(self.store, self.progress)
+        if self.store.read(lambda now: now.model.settings.fit_options) is not None:
+            from hvsm.learning import refit
+
+            refit(self.store, self.progress)
         return indexer.rebuild(self.store, self.progress)
 
     def _is_readable(self) -> bool:
@@ -324,7 +328,7 @@ class Index:
     def classify(
         self, text: str, k: int | None = None, **options: Unpack[ClassifyOptions]
     ) -> Classification:
-        """A label for the text, by a vote of its k nearest labelled documents."""
+        """A label for the text: by a vote of its k nearest labelled documents, or as fit found best."""
         return self.classify_batch([text], k, **options)[0]
 
     def classify_batch(
@@ -475,6 +479,7 @@ class Index:
                 "labels": passages.label_counts(snapshot),
                 "fields": users_fields(snapshot.fields()),
                 **asdict(model.settings),
+                "power": model.power,
                 "alpha": {job: dict(model.alpha(job)) for job in JOBS},
             }
 

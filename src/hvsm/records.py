@@ -65,5 +65,6 @@ def classification_record(query: str, result: "Classification") -> Record:
         "labels": result.labels,
         "scores": result.scores,
         "confidence": result.confidence,
+        "calibrated": result.calibrated,
         "neighbors": [hit_record(hit, with_document=False) for hit in result.neighbors],
     }

@@ -1,1 +1,1 @@
-"""Labels for texts: the vote, the ridge vote, the SVM, and the decision that follows them."""
+"""Labels for texts: the vote, the ridge vote, the SVM, their blend, and the decision."""

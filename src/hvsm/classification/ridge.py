@@ -7,13 +7,15 @@ acts as an intercept. Each text, a neighbour's too, is its `max_terms` heaviest 
 
 import threading
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, bounds_of
 from hvsm.classification.regression import regress
-from hvsm.model import Model, weigh
+from hvsm.model import Model, Settings, weigh
 from hvsm.space.counts import Counts
+from hvsm.space.dense import inverse_lengths
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import dimension_of
 from hvsm.space.weights import emphasis
@@ -35,26 +37,27 @@ class Profiles:
     dense: Array
 
     @classmethod
-    def of(cls, model: Model, scoring: Scoring, counts: Counts) -> "Profiles":
+    def of(
+        cls, model: Model, scoring: Scoring, lead: float, counts: Counts, vectors: Array | None
+    ) -> "Profiles":
         frequencies = model.frequency.values(counts.bounds, counts.keys, counts.counts)
-        if model.settings.lead:
-            frequencies *= emphasis(counts.bounds, model.settings.lead)
-        kept = weigh(model, counts, scoring, frequencies)
-        alpha, scales = np.array(scoring.alpha), scoring.query_scales(kept.sizes)
-        values = alpha[dimension_of(kept.keys)] * kept.frequencies * kept.weights
+        if lead:
+            frequencies *= emphasis(counts.bounds, lead)
+        kept = weigh(model, counts, scoring, frequencies, vectors=vectors)
+        scales = scoring.scales(kept.sizes)
+        values = np.array(scoring.alpha)[dimension_of(kept.keys)] * kept.frequencies * kept.weights
         values *= np.repeat(scales, np.diff(kept.bounds))
-        dense = np.empty((len(counts), 0))
+        dense = np.empty((len(counts), 0), np.float32)
         if kept.dense is not None:
             # The dense dimensions are summed into one of their joint length, which costs far less.
-            parts = kept.dense * alpha[-len(kept.dense) :, None, None]
-            dense = parts.sum(axis=0)
-            joint, summed = np.square(parts).sum(axis=(0, 2)), np.square(dense).sum(axis=1)
-            dense *= (scales * np.sqrt(joint / np.where(summed > 0, summed, 1)))[:, None]
+            dense = np.einsum("d,drw->rw", np.float32(scoring.dense_alpha), kept.dense)
+            joint = scoring.squared_dense_alpha @ np.einsum("drw,drw->dr", kept.dense, kept.dense)
+            dense *= (scales * np.sqrt(joint) * inverse_lengths(dense)).astype(np.float32)[:, None]
         marks = (kept.keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)
-        return cls(kept.bounds, marks, values.astype(np.float32), dense.astype(np.float32))
+        return cls(kept.bounds, marks, values.astype(np.float32), dense)
 
 
-class _Shelf:
+class _ProfileCache:
     """Profiles that only grow, so that a thread may read while another adds."""
 
     def __init__(self) -> None:
@@ -96,13 +99,24 @@ def _placed(array: Array, start: int, part: Array) -> Array:
 class RidgeVote:
     """It remembers the neighbours that it has met, so a store sends the counts of each once."""
 
-    def __init__(self, snapshot: Snapshot, model: Model, scoring: Scoring) -> None:
-        self._snapshot, self._model, self._scoring = snapshot, model, scoring
-        self._shelf, self._lock = _Shelf(), threading.Lock()
+    def __init__(
+        self, snapshot: Snapshot, model: Model, scoring: Scoring, settings: Settings
+    ) -> None:
+        self._snapshot, self._penalty = snapshot, float(settings.ridge)
+        self._profiles = partial(Profiles.of, model, scoring, settings.lead)
+        self._is_dense = scoring.is_dense
+        self._cache, self._lock = _ProfileCache(), threading.Lock()
 
-    def votes(self, counts: Counts, bounds: Integers, voters: Integers, ids: list[str]) -> Floats:
+    def votes(
+        self,
+        counts: Counts,
+        vectors: Array | None,
+        bounds: Integers,
+        voters: Integers,
+        ids: list[str],
+    ) -> Floats:
         """Query i has the neighbours `ids[v]` for v in voters[bounds[i]:bounds[i + 1]]."""
-        profiles, own, theirs = self._shelve(Profiles.of(self._model, self._scoring, counts), ids)
+        profiles, own, theirs = self._remember(self._profiles(counts, vectors), ids)
         sizes = np.diff(bounds)
         rows = np.repeat(own[:, None], sizes.max(initial=0) + 1, axis=1)
         filled = np.arange(rows.shape[1]) < sizes[:, None]
@@ -115,25 +129,29 @@ class RidgeVote:
             dense = vectors @ vectors.transpose(0, 2, 1) if width else np.empty((0, 0, 0), "f")
             regress(
                 profiles.bounds, profiles.marks, profiles.values, rows[part], sizes[part], dense,
-                INTERCEPT, float(self._model.settings.ridge), votes[part],
+                INTERCEPT, self._penalty, votes[part],
             )  # fmt: skip
         kept: Floats = votes[filled]
         return kept
 
-    def _shelve(self, queries: Profiles, ids: list[str]) -> tuple[Profiles, Integers, Integers]:
+    def _remember(self, queries: Profiles, ids: list[str]) -> tuple[Profiles, Integers, Integers]:
         with self._lock:
-            shelf = self._shelf = _Shelf() if self._shelf.is_full else self._shelf
-            own = shelf.add(queries)
-            if missing := list(dict.fromkeys(id_ for id_ in ids if id_ not in shelf.rows)):
-                added = shelf.add(Profiles.of(self._model, self._scoring, self._counts(missing)))
-                shelf.rows.update(zip(missing, added.tolist(), strict=True))
-            assert shelf.profiles is not None
-            theirs = np.fromiter(map(shelf.rows.__getitem__, ids), np.int64, len(ids))
-            return shelf.profiles, own, theirs
+            cache = self._cache = _ProfileCache() if self._cache.is_full else self._cache
+            own = cache.add(queries)
+            if missing := list(dict.fromkeys(id_ for id_ in ids if id_ not in cache.rows)):
+                added = cache.add(self._profiles(*self._read(missing)))
+                cache.rows.update(zip(missing, added.tolist(), strict=True))
+            assert cache.profiles is not None
+            theirs = np.fromiter(map(cache.rows.__getitem__, ids), np.int64, len(ids))
+            return cache.profiles, own, theirs
 
-    def _counts(self, ids: list[str]) -> Counts:
-        """A document that has been deleted since it was found has no terms."""
+    def _read(self, ids: list[str]) -> tuple[Counts, Array | None]:
+        """A document that has been deleted since it was found has no terms, and so no length."""
         rows, table = self._snapshot.fetch(ids, Needs.COUNTS)
         found, lengths = table.counts(rows[rows >= 0]), np.zeros(len(ids), np.int64)
         lengths[rows >= 0] = np.diff(found.bounds)
-        return Counts(bounds_of(lengths), found.keys, found.counts)
+        vectors = stored = table.dense(rows[rows >= 0]) if self._is_dense else None
+        if stored is not None and len(found) < len(ids):
+            vectors = np.zeros((len(stored), len(ids), stored.shape[2]), np.float32)
+            vectors[:, rows >= 0] = stored
+        return Counts(bounds_of(lengths), found.keys, found.counts), vectors

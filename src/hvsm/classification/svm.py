@@ -4,34 +4,37 @@ It carries its own terms and weights, so a recount of the index leaves it as it 
 """
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Container
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers
-from hvsm.classification.shares import Ballot, logistic
+from hvsm.classification.shares import Shares, logistic
 from hvsm.compiled import kernel
 from hvsm.model import Part
 from hvsm.space.counts import Counts
+from hvsm.space.dense import unit_vectors
 from hvsm.space.frequency import Frequency
 from hvsm.space.terms import TermSet
 from hvsm.space.weights import emphasis
 
-SVM = "svm"
 KERNELS = ("linear", "polynomial", "gaussian")
 OWNERS = {"degree": "polynomial", "width": "gaussian"}  # the kernel of each parameter
 # Turns margins into shares; a margin of 1 is then all but unanimous.
 _SHARPNESS = 4.0
-_LEAST_SHARE = 1e-4
+_LEAST_SHARE = 2e-3  # of the best one
+_MOST_SHARES = 200
 
 
 @kernel
-def _unit_rows(
+def _scale_rows(
     source_bounds: Integers,
     source_columns: Array,
     source_values: Floats,
     weights: Array,
+    length: float,
     bounds: Integers,
     columns: Array,
     values: Array,
@@ -45,7 +48,7 @@ def _unit_rows(
             size += value * value
             end += value > 0
         for entry in range(bounds[row], end):
-            values[entry] /= np.sqrt(size)
+            values[entry] *= length / np.sqrt(size)
         bounds[row + 1] = end
 
 
@@ -90,21 +93,36 @@ class Rows:
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """`weights` holds α times the term weight for each of `terms`, then 0 for all others."""
+    """`weights` holds α times the term weight for each of `terms`, then 0 for all others.
+
+    A text's vector, less the `centre`, is `meaning` times as long as its terms. Together they have
+    length 1.
+    """
 
     terms: TermSet
     weights: Array  # float32
     tf: str
     lead: float = 0.0
+    meaning: float = 0.0
+    centre: Array = field(default_factory=lambda: np.empty(0, np.float32))
+
+    def dense(self, vectors: Array | None, count: int) -> Array:
+        """float32 [text, axis], from the encoder's `vectors` for that many texts."""
+        if vectors is None or not self.meaning:
+            return np.empty((count, 0), np.float32)
+        centred = (vectors[0] - self.centre) * vectors[0].any(axis=1, keepdims=True)
+        return unit_vectors(centred) * np.float32(self.meaning / math.hypot(1, self.meaning))
 
     def rows(self, counts: Counts) -> Rows:
-        """Hyper-vectors of length 1, or 0."""
         frequencies = Frequency(self.tf, ()).curve(counts.counts)
         if self.lead:
             frequencies = frequencies * emphasis(counts.bounds, self.lead)
         bounds, found = np.empty_like(counts.bounds), self.terms.find(counts.keys)
         columns, values = np.empty_like(found), np.empty(len(found), np.float32)
-        _unit_rows(counts.bounds, found, frequencies, self.weights, bounds, columns, values)
+        length = 1 / math.hypot(1, self.meaning)
+        _scale_rows(
+            counts.bounds, found, frequencies, self.weights, length, bounds, columns, values
+        )
         return Rows(bounds, columns[: bounds[-1]], values[: bounds[-1]])
 
 
@@ -146,7 +164,8 @@ class Kernel:
 class Svm:
     """`by_term` has a row per term: its weight for each label, or its value in each support vector.
 
-    `duals` is then [support vector, label].
+    `by_axis` is the same for the axes of the dense vector. With support vectors, `duals` is
+    [support vector, label]. Labels that are `gone` get no share.
     """
 
     labels: list[str]
@@ -154,35 +173,48 @@ class Svm:
     features: Features
     kernel: Kernel
     by_term: Rows
+    by_axis: Array
     bias: Array
     duals: Array | None = None
+    gone: tuple[int, ...] = ()
 
-    def margins(self, rows: Rows) -> Floats:
-        if self.duals is None:
-            margins = rows.times(self.by_term, len(self.labels))
-        else:
-            margins = self.kernel.apply(rows.times(self.by_term, len(self.duals))) @ self.duals
+    def limited_to(self, labels: Container[str]) -> "Svm":
+        gone = (number for number, label in enumerate(self.labels) if label not in labels)
+        return replace(self, gone=tuple(gone))
+
+    def margins(self, rows: Rows, dense: Array) -> Floats:
+        products = rows.times(self.by_term, self.by_axis.shape[1])
+        if dense.size:
+            products += dense @ self.by_axis
+        margins = products if self.duals is None else self.kernel.apply(products) @ self.duals
         return np.add(margins, self.bias, dtype=np.float64)
 
-    def ballot(self, counts: Counts) -> Ballot:
-        """A text with none of the terms has no shares."""
+    def shares(self, counts: Counts, vectors: Array | None = None) -> Shares:
+        """A text with none of the terms has none. Its support is the part of its terms known."""
         rows = self.features.rows(counts)
-        margins = self.margins(rows)
-        best = margins.max(axis=1)
+        margins = self.margins(rows, self.features.dense(vectors, len(counts)))
         if self.multi_label:
-            shares = logistic(_SHARPNESS * margins)
+            values = logistic(_SHARPNESS * margins)
         else:
-            shares = np.exp(_SHARPNESS * (margins - best[:, None]))
-        shares *= shares >= _LEAST_SHARE * shares.max(axis=1, keepdims=True)
+            values = np.exp(_SHARPNESS * (margins - margins.max(axis=1, keepdims=True)))
+        values *= values >= _LEAST_SHARE * values.max(axis=1, keepdims=True)
         if not self.multi_label:
-            shares /= shares.sum(axis=1, keepdims=True)
-        shares *= np.diff(rows.bounds)[:, None] > 0
-        return Ballot(self.labels, shares, -margins, best.clip(-1, 1))
+            values /= values.sum(axis=1, keepdims=True)
+        # The others do not inherit these shares, which would make them look sure.
+        values[:, self.gone] = 0
+        known = np.diff(rows.bounds)
+        values[known == 0] = 0
+        numbers = np.broadcast_to(np.arange(len(self.labels)), values.shape)
+        if len(self.labels) > _MOST_SHARES:
+            numbers = np.argpartition(-values, _MOST_SHARES)[:, :_MOST_SHARES]
+            values = np.take_along_axis(values, numbers, axis=1)
+        support = known / np.maximum(np.diff(counts.bounds), 1)
+        return Shares.ranked(self.labels, numbers, values, support)
 
     def part(self, **notes: Any) -> Part:
         features = self.features
         meta: dict[str, Any] = {"labels": self.labels, "multi_label": self.multi_label}
-        meta |= {"tf": features.tf, "lead": features.lead}
+        meta |= {"tf": features.tf, "lead": features.lead, "meaning": features.meaning}
         arrays = {
             "keys": features.terms.keys,
             "buckets": features.terms.buckets,
@@ -190,6 +222,8 @@ class Svm:
             "bounds": self.by_term.bounds,
             "columns": self.by_term.columns,
             "values": self.by_term.values,
+            "centre": features.centre,
+            "axes": self.by_axis,
             "bias": self.bias,
         }
         if self.duals is not None:
@@ -207,9 +241,12 @@ class Svm:
                 arrays["weights"],
                 meta["tf"],
                 meta["lead"],
+                meta["meaning"],
+                arrays["centre"],
             ),
             Kernel(**meta["kernel"]),
             Rows(arrays["bounds"], arrays["columns"], arrays["values"]),
+            arrays["axes"],
             arrays["bias"],
             arrays["duals"] if meta["kernel"]["name"] != "linear" else None,
         )

@@ -1,13 +1,14 @@
 """The nearest labelled documents vote."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from hvsm.arrays import Integers, row_of_entries, select_rows
+from hvsm.arrays import Array, Floats, Integers, row_of_entries, select_rows
 from hvsm.classification.ridge import RidgeVote
-from hvsm.classification.shares import Ballot, tally
-from hvsm.model import Model
+from hvsm.classification.shares import Shares, tally
+from hvsm.model import Model, Settings
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
 from hvsm.stores.protocol import Ranking, Snapshot
@@ -18,49 +19,77 @@ _FEW = 40
 
 
 class Vote:
-    """By similarity to a power, or by ridge regression: as the model's settings say."""
+    """By similarity to a power, or by ridge regression: as `settings` say, or the model's."""
 
-    def __init__(self, snapshot: Snapshot, model: Model, scoring: Scoring) -> None:
-        self._model = model
-        self._ridge = RidgeVote(snapshot, model, scoring) if model.settings.ridge else None
+    def __init__(
+        self, snapshot: Snapshot, model: Model, scoring: Scoring, settings: Settings | None = None
+    ) -> None:
+        settings = settings or model.settings
+        self.power = model.power if settings.power is None else settings.power
+        self._multi_label = model.summary.multi_label
+        self._ridge = RidgeVote(snapshot, model, scoring, settings) if settings.ridge else None
 
-    def ballot(
-        self, counts: Counts, ranking: Ranking, labels: Sequence[str] | None = None
-    ) -> Ballot:
-        """`counts` are the queries'. The ballot lists `labels`, or those of the neighbours."""
+    def shares(
+        self,
+        counts: Counts,
+        ranking: Ranking,
+        labels: Sequence[str] = (),
+        vectors: Array | None = None,
+        is_hard: Array | None = None,
+    ) -> Shares:
+        """`counts` and `vectors` are the queries'. Labels are numbered as `tally` does.
+
+        With `is_hard`, only those queries get the ridge vote, and the others the plain one.
+        """
         bounds, table = ranking.bounds, ranking.table
         rows, voters = np.unique(ranking.rows, return_inverse=True)
         numbers: dict[tuple[str, ...], int] = {}
         sets = np.array([numbers.setdefault(own, len(numbers)) for own in table.labels(rows)], int)
-        support = np.sqrt(np.append(ranking.scores, 0.0)[bounds[:-1]] * (bounds[1:] > bounds[:-1]))
-        if self._ridge:
-            bounds, entries = _firsts(bounds, _needed(bounds, sets[voters]))
-            voters = voters[entries]
-            used = np.bincount(voters, minlength=len(rows)) > 0
-            ids = table.ids(rows[used])
-            votes = self._ridge.votes(counts, bounds, (np.cumsum(used) - 1)[voters], ids)
-        else:
-            votes = ranking.scores**self._model.settings.power
+        votes = ranking.scores**self.power
+        if self._ridge and (is_hard is None or is_hard.any()):
+            hard = np.arange(len(counts)) if is_hard is None else np.flatnonzero(is_hard)
+            kept, entries = _firsts(bounds, _needed(bounds, sets[voters]), hard)
+            used, places = np.unique(voters[entries], return_inverse=True)
+            votes[select_rows(bounds, hard)[1]] = 0
+            votes[entries] = self._ridge.votes(
+                counts.take(hard),
+                None if vectors is None else vectors[:, hard],
+                kept,
+                places,
+                table.ids(rows[used]),
+            )
         return tally(
             bounds,
             votes,
             sets[voters],
             list(numbers),
-            support=support,
-            multi_label=self._model.summary.multi_label or any(len(own) > 1 for own in numbers),
+            support=best_scores(ranking),
+            multi_label=self._multi_label or any(len(own) > 1 for own in numbers),
             labels=labels,
         )
+
+
+def best_scores(ranking: Ranking) -> Floats:
+    """Each query's similarity to its nearest neighbour, or 0."""
+    starts = ranking.bounds[:-1]
+    scores: Floats = np.append(ranking.scores, 0.0)[starts] * (ranking.bounds[1:] > starts)
+    return scores
 
 
 def nearest(ranking: Ranking, k: int) -> Ranking:
     """The first k hits of each query."""
     bounds, entries = _firsts(ranking.bounds, k)
-    return Ranking(bounds, ranking.rows[entries], ranking.scores[entries], ranking.table)
+    return replace(
+        ranking, bounds=bounds, rows=ranking.rows[entries], scores=ranking.scores[entries]
+    )
 
 
-def _firsts(bounds: Integers, counts: Integers | int) -> tuple[Integers, Integers]:
+def _firsts(
+    bounds: Integers, counts: Integers | int, queries: Integers | None = None
+) -> tuple[Integers, Integers]:
+    """The bounds and entries of the first `counts` hits of all queries, or of those given."""
     spans = np.column_stack([bounds[:-1], np.minimum(bounds[:-1] + counts, bounds[1:])]).ravel()
-    return select_rows(spans, np.arange(0, len(spans), 2))
+    return select_rows(spans, 2 * (np.arange(len(bounds) - 1) if queries is None else queries))
 
 
 def _needed(bounds: Integers, sets: Integers) -> Integers:

@@ -26,6 +26,8 @@ from hvsm.records import classification_record
 
 _LABELS_SHOWN = 5
 _NEIGHBORS_SHOWN = 5
+_CSV_HEADER: tuple[object, ...] = ("query", "label", "share", "labels", "nearest", "confidence")
+_TABLE_HEADER: tuple[str, ...] = ("query", "label", "confidence", "labels", "nearest")
 
 
 def classify(
@@ -38,7 +40,9 @@ def classify(
         int | None,
         Option("-k", metavar="N", help="How many neighbours vote; by default the model's."),
     ] = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="knn, or svm after a fit.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="knn; after a fit also svm, or blend, the default.")
+    ] = None,
     min_confidence: Annotated[
         float | None, Option(metavar="0..1", help="Give no label below this confidence.")
     ] = None,
@@ -49,7 +53,7 @@ def classify(
     format: FormatOption = Format.table,
     show_request: ShowRequest = False,
 ) -> None:
-    """Label a text by its nearest labelled documents."""
+    """Label a text from the labelled documents."""
     exactly_one(TEXT=text, queries=queries)
     show = ClassificationPrinter(format, is_batch=text is None, explain=scope.explain)
     options = scope.keywords
@@ -82,16 +86,14 @@ class ClassificationPrinter:
 
     def __call__(self, queries: Sequence[str], results: Sequence[Classification]) -> None:
         pairs = list(zip(queries, results, strict=True))
-        header = [] if self._started else [("query", "label", "share", "labels", "nearest")]
-        self._started = True
+        is_first, self._started = not self._started, True
         if self._format == "jsonl":
             for query, result in pairs:
                 json_line(classification_record(query, result))
         elif self._format == "csv":
-            csv_rows([*header, *(_summary(*pair) for pair in pairs)])
+            csv_rows([_CSV_HEADER] * is_first + [_csv_row(*pair) for pair in pairs])
         elif self._is_brief:
-            rows = (_summary(*pair) for pair in pairs)
-            table([*header, *((q, a or "-", f"{s:.0%}", b, n) for q, a, s, b, n in rows)])
+            table([_TABLE_HEADER] * is_first + [_table_row(*pair) for pair in pairs])
         else:
             for query, result in pairs:
                 self._in_full(query, result)
@@ -104,8 +106,9 @@ class ClassificationPrinter:
             say(f"No label: {reason}.")
         else:
             say(f"Label: {', '.join(result.labels)}")
-        if result.confidence is not None and result.scores:
-            say(f"Confidence: {result.confidence:.0%}")
+        if result.scores:
+            caveat = "" if result.calibrated else " (a rough estimate)"
+            say(f"Confidence: {result.confidence:.0%}{caveat}")
         shares = list(result.scores.items())[: max(_LABELS_SHOWN, len(result.labels))]
         table(((label, f"{share:4.0%}", bar(share)) for label, share in shares), indent=2)
         if shown := result.neighbors[:_NEIGHBORS_SHOWN]:
@@ -113,7 +116,15 @@ class ClassificationPrinter:
             say_hits(shown, first_rank=1, heading="score", snippets=True)
 
 
-def _summary(query: str, result: Classification) -> tuple[str, str, float, str, str]:
-    share = result.scores.get(result.label or "", 0.0)
-    nearest = result.neighbors[0].id if result.neighbors else ""
-    return query, result.label or "", share, ", ".join(result.labels), nearest
+def _nearest(result: Classification) -> str:
+    return result.neighbors[0].id if result.neighbors else ""
+
+
+def _csv_row(query: str, result: Classification) -> tuple[object, ...]:
+    label, labels = result.label or "", ", ".join(result.labels)
+    return query, label, result.scores.get(label, 0.0), labels, _nearest(result), result.confidence
+
+
+def _table_row(query: str, result: Classification) -> tuple[str, ...]:
+    label, labels = result.label or "-", ", ".join(result.labels)
+    return query, label, f"{result.confidence:.0%}", labels, _nearest(result)

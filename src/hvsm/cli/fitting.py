@@ -11,7 +11,12 @@ from hvsm.cli.terminal import bar, say, table
 if TYPE_CHECKING:
     from hvsm.learning import FitReport, Outcome
 
-_HEADINGS = {"knn": "classify", "svm": "classify --method svm", "search": "search"}
+_HEADINGS = {
+    "knn": "classify --method knn",
+    "svm": "classify --method svm",
+    "blend": "classify",
+    "search": "search",
+}
 _SCORES = {
     "accuracy": "Accuracy",
     "micro_f1": "Micro F1",
@@ -57,7 +62,7 @@ def fit(
     ] = None,
     format: ReportFormatOption = ReportFormat.table,
 ) -> None:
-    """Learn the weights and the vote from the indexed labels, or tune search from judgments."""
+    """Learn how best to classify from the indexed labels, or tune search from judgments."""
     with target.open() as index:
         report = index.fit(
             queries=None if queries is None else reading.queries(queries),
@@ -87,11 +92,8 @@ def _show(report: "FitReport") -> None:
         say()
         say(_HEADINGS[name] + (": nothing beat the defaults" if outcome.kept_defaults else ""))
         say("  " + ", ".join(f"{key} {value}" for key, value in _settings(outcome).items()))
-        total, most = sum(outcome.alpha.values()), max(outcome.alpha.values())
-        weights = outcome.alpha.items()
-        table(
-            ((f"α {key}", f"{own / total:4.0%}", bar(own / most)) for key, own in weights), indent=2
-        )
+        if name != "blend":  # Its α are those above.
+            _show_alpha(outcome.alpha)
         rows: list[tuple[str, float | None, float | None]] = [
             (_SCORES[key], outcome.before.get(key), value) for key, value in outcome.after.items()
         ]
@@ -100,6 +102,12 @@ def _show(report: "FitReport") -> None:
         rows.append(("Milliseconds a query", outcome.cost_before, outcome.cost_after))
         cells = [(key, *("-" if x is None else f"{x:.4f}" for x in both)) for key, *both in rows]
         table([("", "before", "after"), *cells], indent=2)
+
+
+def _show_alpha(alpha: dict[str, float]) -> None:
+    total, most = sum(alpha.values()), max(alpha.values())
+    rows = ((f"α {key}", f"{own / total:4.0%}", bar(own / most)) for key, own in alpha.items())
+    table(rows, indent=2)
 
 
 def _settings(outcome: "Outcome") -> dict[str, Any]:

@@ -1,7 +1,8 @@
-"""`fit`: learns α, the term weights, the vote and an SVM from labels, or α from judgments."""
+"""`fit`: learns the vote, an SVM and their blend from labels, or search's α from judgments."""
 
-from hvsm.learning.fitting import fit
+from hvsm.learning.fitting import fit, learn, refit
+from hvsm.learning.learned import Learned, unfitted
 from hvsm.learning.options import FitOptions
 from hvsm.learning.report import FitReport, Outcome
 
-__all__ = ["FitOptions", "FitReport", "Outcome", "fit"]
+__all__ = ["FitOptions", "FitReport", "Learned", "Outcome", "fit", "learn", "refit", "unfitted"]

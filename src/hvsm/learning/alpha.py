@@ -1,51 +1,36 @@
 """Learns α without searching again, from the product of each pair in each dimension."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, bounds_of, row_of_entries
-from hvsm.compiled import kernel
-from hvsm.model import Model, weigh
-from hvsm.space.counts import Counts
+from hvsm.model import Model, Queries, compare
+from hvsm.space.scoring import Scoring
 from hvsm.space.terms import dimension_of
 from hvsm.stores.protocol import Ranking
 
 _TINY = 1e-12
 _REACH = 4.0  # α stays within e to this power of its start.
 _FOOTHOLD = 0.1  # An α of 0 starts here, and goes back to 0 unless it rises.
+_POWER = 4.0
 
 
-@kernel
-def _multiply_pairs(
-    query_bounds: Integers,
-    query_columns: Array,
-    boosts: Floats,
-    pair_bounds: Integers,
-    rows: Integers,
-    bounds: Integers,
-    columns: Array,
-    values: Floats,
-    dimensions: Integers,
-    products: Floats,
-) -> None:
-    spread = np.zeros(len(dimensions) + 1)
-    for query in range(len(query_bounds) - 1):
-        for entry in range(query_bounds[query], query_bounds[query + 1]):
-            spread[query_columns[entry]] = boosts[entry]
-        for pair in range(pair_bounds[query], pair_bounds[query + 1]):
-            for entry in range(bounds[rows[pair]], bounds[rows[pair] + 1]):
-                column = columns[entry]
-                if spread[column]:
-                    products[pair, dimensions[column]] += spread[column] * values[entry]
-        for entry in range(query_bounds[query], query_bounds[query + 1]):
-            spread[query_columns[entry]] = 0
+def unit_scoring(model: Model, job: str) -> Scoring:
+    """The scoring whose parts are the plain products: every α is 1, and nothing is scaled."""
+    scoring = model.scoring(job, dict.fromkeys(model.dimensions, 1.0))
+    return replace(scoring, measure="dot", max_terms=0)
+
+
+def with_alpha(scoring: Scoring, alpha: Floats) -> Scoring:
+    sparse, values = len(scoring.alpha), tuple(alpha.tolist())
+    return replace(scoring, alpha=values[:sparse], dense_alpha=values[sparse:], is_default=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Pairs:
-    """Each query has `sizes` documents in turn. `products` and `norms` are [pair, dimension].
+    """Each query has `sizes` documents in turn. The tables are [pair, dimension].
 
     `gains` say how good a hit each document is.
     """
@@ -53,29 +38,26 @@ class Pairs:
     sizes: Integers
     products: Floats
     norms: Floats
+    has_vectors: Array
+    bonuses: Floats
     gains: Floats
 
     @classmethod
-    def of(cls, model: Model, job: str, counts: Counts, ranking: Ranking, gains: Floats) -> "Pairs":
-        scoring = model.scoring(job, dict.fromkeys(model.dimensions, 1.0))
-        queries = weigh(model, counts, scoring)
+    def of(cls, model: Model, queries: Queries, ranking: Ranking, gains: Floats) -> "Pairs":
+        """The `queries` are weighed by `unit_scoring`."""
         distinct, rows = np.unique(ranking.rows, return_inverse=True)
-        found, dense = ranking.table.counts(distinct), ranking.table.dense(distinct)
-        matrix, products = found.matrix(), np.zeros((len(rows), len(model.dimensions)))
-        _multiply_pairs(
-            queries.bounds, matrix.terms.find(queries.keys), queries.boosts, ranking.bounds, rows,
-            matrix.bounds, matrix.columns,
-            model.frequency.values(found.bounds, found.keys, found.counts),
-            dimension_of(matrix.terms.keys), products,
-        )  # fmt: skip
-        norms = np.zeros_like(products)
-        if len(rows):
-            norms += model.norms(matrix, dense)[scoring.norm].T[rows]
-        if dense is not None and queries.dense is not None:
-            owners, first = row_of_entries(ranking.bounds), len(model.analysis.dimensions)
-            for twin, (ours, theirs) in enumerate(zip(queries.dense, dense, strict=True), first):
-                products[:, twin] = (ours @ theirs.T)[owners, rows] * np.sqrt(norms[:, twin])
-        return cls(np.diff(ranking.bounds), products, norms, gains)
+        counts, dense = ranking.table.counts(distinct), ranking.table.dense(distinct)
+        sparse, sizes = len(model.analysis.dimensions), np.diff(ranking.bounds)
+        products, bonuses = np.zeros((len(rows), len(model.dimensions))), np.zeros(len(rows))
+        for query in np.flatnonzero(sizes).tolist():
+            span = slice(*ranking.bounds[query : query + 2])
+            vectors = None if dense is None else dense[:, rows[span]]
+            parts = compare(model, queries, query, counts.take(rows[span]), vectors)
+            np.add.at(products[span], (parts.rows, dimension_of(parts.keys)), parts.parts)
+            products[span, sparse:], bonuses[span] = parts.dense_parts.T, parts.bonuses
+        norms = model.norms(counts.matrix())[queries.scoring.norm].T[rows]
+        has_vectors = np.zeros((len(rows), 0), bool) if dense is None else dense.any(axis=2).T[rows]
+        return cls(sizes, products, norms.astype(np.float64), has_vectors, bonuses, gains)
 
     @classmethod
     def join(cls, parts: Sequence["Pairs"]) -> "Pairs":
@@ -88,62 +70,46 @@ class Pairs:
     def take(self, queries: Array) -> "Pairs":
         """`queries` is a mask."""
         kept = queries[self.owners]
-        return Pairs(self.sizes[queries], self.products[kept], self.norms[kept], self.gains[kept])
+        return Pairs(self.sizes[queries], *(getattr(self, f.name)[kept] for f in fields(self)[1:]))
+
+    def scores(self, scoring: Scoring) -> Floats:
+        """Without the bonuses, and but for a factor that is the same for all pairs of a query."""
+        overlaps = self.products @ np.append(scoring.squared_alpha, scoring.squared_dense_alpha)
+        scores: Floats = overlaps * scoring.scales(scoring.sizes(self.norms.T, self.has_vectors.T))
+        return scores
 
 
 def learn_alpha(
-    pairs: Pairs,
-    start: Floats,
-    *,
-    restraint: float,
-    slope: float = 1.0,
-    means: Floats | None = None,
-) -> tuple[Floats, float]:
+    pairs: Pairs, start: Scoring, *, restraint: float, every_hit: bool = False
+) -> Floats:
     """The α under which good hits take most of a vote by the score to a learned power.
 
-    With the `means` of the squared norms, the slope is learned too, and every good hit must score
-    well; without, any may. `restraint` draws log α toward the start.
+    With `every_hit`, each good one must score well; without, any may. `restraint` draws log α
+    toward the start.
     """
     from scipy.optimize import minimize
 
+    alpha = np.array(start.alpha + start.dense_alpha)
     pairs = pairs.take(np.bincount(pairs.owners, pairs.gains, len(pairs.sizes)) > 0)
     if not len(pairs.sizes):
-        return start, slope
+        return alpha
     owners, firsts, count = pairs.owners, bounds_of(pairs.sizes)[:-1], len(pairs.sizes)
-    origin = np.append(np.log(np.where(start > 0, start, _FOOTHOLD)), [np.log(4.0), slope])
-    pulls = np.append(np.full(len(start), restraint + 1 / count), [1e-3, 10 / count])
-    centre = np.ones(len(start)) if means is None else means
+    origin = np.log(np.append(np.where(alpha > 0, alpha, _FOOTHOLD), _POWER))
+    pulls = np.append(np.full(len(alpha), restraint + 1 / count), 1e-3)
+    wanted = pairs.gains / np.add.reduceat(pairs.gains, firsts)[owners]
 
-    def shares(values: Floats) -> Floats:
-        shared: Floats = values / np.add.reduceat(values, firsts)[owners]
-        return shared
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        squares, power, tilt = np.exp(2 * point[:-2]), np.exp(point[-2]), point[-1]
-        overlaps = np.maximum(pairs.products @ squares, _TINY)
-        lengths, pivot = np.sqrt(pairs.norms @ squares + _TINY), np.sqrt(centre @ squares)
-        divisors = (1 - tilt) * pivot + tilt * lengths
-        logs = np.log(overlaps / divisors)
-        logs -= np.maximum.reduceat(logs, firsts)[owners]
-        votes = shares(np.exp(power * logs) + _TINY)
-        if means is None:
-            wanted = shares(votes * pairs.gains)
-            value = -np.log(np.add.reduceat(votes * pairs.gains, firsts)).sum()
+    def loss(point: Floats) -> float:
+        logs = np.log(pairs.scores(with_alpha(start, np.exp(point[:-1]))) + _TINY)
+        votes = np.exp(np.exp(point[-1]) * (logs - np.maximum.reduceat(logs, firsts)[owners]))
+        votes = votes / np.add.reduceat(votes, firsts)[owners] + _TINY
+        if every_hit:
+            fit = wanted @ np.log(votes)
         else:
-            wanted = shares(pairs.gains)
-            value = -wanted @ np.log(votes)
-        errors = power * (votes - wanted)
-        by_square = (errors / overlaps * (overlaps > _TINY)) @ pairs.products
-        by_square -= tilt / 2 * (errors / divisors / lengths) @ pairs.norms
-        by_square -= (1 - tilt) / 2 * np.sum(errors / divisors) * centre / pivot
-        by_rest = [errors @ logs, errors @ ((pivot - lengths) / divisors)]
-        away = point - origin
-        gradient = np.append(2 * squares * by_square, by_rest) / count + pulls * away
-        return float(value / count + pulls @ away**2 / 2), gradient
+            fit = np.log(np.add.reduceat(votes * pairs.gains, firsts)).sum()
+        return float(pulls @ (point - origin) ** 2 / 2 - fit / count)
 
-    bounds = [(value - _REACH, value + _REACH) for value in origin[:-2]]
-    bounds += [(-1.0, 3.5), (slope, slope) if means is None else (0.05, 1.0)]
-    found = minimize(loss, origin, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
-    alpha = np.exp(found[:-2] - found[:-2].max())
-    alpha[(start == 0) & (alpha < 1.5 * _FOOTHOLD)] = 0
-    return np.ceil(100 * alpha - 1e-9) / 100, round(float(found[-1]), 2)
+    bounds = [*((value - _REACH, value + _REACH) for value in origin[:-1]), (-1.0, 3.5)]
+    learned = np.exp(minimize(loss, origin, method="L-BFGS-B", bounds=bounds, tol=1e-5).x[:-1])
+    learned[(alpha == 0) & (learned < 1.5 * _FOOTHOLD)] = 0
+    rounded: Floats = np.ceil(100 * (learned / learned[: len(start.alpha)].max())) / 100
+    return rounded

@@ -1,4 +1,4 @@
-"""Learns the cut-offs and the calibration from held-out ballots, and scores them."""
+"""Learns the cut-offs and the calibration from held-out shares, and scores them."""
 
 from dataclasses import replace
 from itertools import product
@@ -7,26 +7,34 @@ import numpy as np
 
 from hvsm.arrays import Array, Floats
 from hvsm.classification.decision import CUTOFF, Decision
-from hvsm.classification.shares import Ballot, logistic
+from hvsm.classification.shares import Shares, logistic
+from hvsm.learning.metrics import calibration_error, f1_scores
 from hvsm.learning.sample import Sample
+from hvsm.learning.trials import Truth
 
-CALIBRATION_BINS = 10
 _MACRO_SHARE = 0.25
 _CUTOFFS = (CUTOFF, 0.2, 0.25, 0.3, 0.35, 0.45, 0.5, 0.55, 0.6, 0.7)
 _TAPERS = (0.0, 0.04, 0.08, 0.12, 0.16, 0.2, 0.25, 0.3)
 # Without evidence to the contrary, the confidence stays near the best share.
 _PRIOR = np.array([0.0, 0.5, 0.0, 0.0, 0.0])
 _PRIOR_STRENGTH = 0.3
+# A text is unfamiliar if it has clearly less support than all but 1% of the held-out documents.
+_RARE, _CLEARLY_LESS = 0.01, 0.8
+_MOST_NEEDED_SUPPORT = (
+    0.55  # Where all documents are near-copies, a new wording is still like them.
+)
 
 
-def scores(chosen: Array, truth: Array, multi_label: bool) -> dict[str, float]:
+def scores(decision: Decision, shares: Shares, truth: Truth, multi_label: bool) -> dict[str, float]:
+    chosen = decision.chosen(shares)
     if not multi_label:
-        return {"accuracy": float((chosen == truth).all(axis=1).mean())}
-    right, both = (chosen & truth).sum(axis=0), chosen.sum(axis=0) + truth.sum(axis=0)
-    return {
-        "micro_f1": float(2 * right.sum() / both.sum()),
-        "macro_f1": float(np.mean(2 * right[both > 0] / both[both > 0])),
-    }
+        return {"accuracy": float(truth.is_met(shares, chosen).mean())}
+    right, given = (
+        np.bincount(shares.numbers[own], minlength=len(truth.by_label))
+        for own in (chosen & truth.marks(shares), chosen)
+    )
+    micro, macro = f1_scores(right, truth.by_label, given)
+    return {"micro_f1": float(micro), "macro_f1": float(macro)}
 
 
 def worth(scored: dict[str, float]) -> float:
@@ -36,7 +44,7 @@ def worth(scored: dict[str, float]) -> float:
     return (1 - _MACRO_SHARE) * scored["micro_f1"] + _MACRO_SHARE * scored["macro_f1"]
 
 
-def cut_off(ballot: Ballot, truth: Array, sample: Sample) -> Decision:
+def cut_off(shares: Shares, truth: Truth, sample: Sample) -> Decision:
     """Rare labels have too few examples for a cut-off each, so it tapers with a label's size."""
     if not sample.multi_label:
         return Decision()
@@ -47,25 +55,23 @@ def cut_off(ballot: Ballot, truth: Array, sample: Sample) -> Decision:
         )
         for taper, top in product(_TAPERS, _CUTOFFS)
     )
-    return max(decisions, key=lambda one: worth(scores(one.chosen(ballot), truth, True)))
+    return max(decisions, key=lambda one: worth(scores(one, shares, truth, True)))
 
 
-def calibrate(decision: Decision, ballot: Ballot, truth: Array) -> tuple[Decision, float]:
+def calibrate(decision: Decision, shares: Shares, truth: Truth) -> tuple[Decision, float]:
     """Also the calibration error, where each half of the documents is rated by the other's."""
-    answered = ballot.shares.any(axis=1)
-    evidence = decision.evidence(ballot)[answered]
-    right = (decision.chosen(ballot) == truth).all(axis=1)[answered]
-    chances, odd = np.empty(len(right)), np.arange(len(right)) % 2 == 1
-    for half in (odd, ~odd):
-        chances[half] = logistic(evidence[half] @ _regress(evidence[~half], right[~half]))
-    weights = np.round(_regress(evidence, right), 4).tolist()
-    return replace(decision, calibration=weights), calibration_error(chances, right)
+    answered = shares.is_answered
+    least = _CLEARLY_LESS * np.quantile(shares.support[answered], _RARE) if answered.any() else 1
+    decision = replace(decision, least_support=round(min(float(least), _MOST_NEEDED_SUPPORT), 4))
+    evidence, familiarity = decision.evidence(shares), decision.familiarity(shares)
+    right, odd = truth.is_met(shares, decision.chosen(shares)), np.arange(len(truth)) % 2 == 1
 
+    def weights_from(rows: Array) -> Floats:
+        return _regress(evidence[rows & answered], right[rows & answered])
 
-def calibration_error(chances: Floats, right: Array) -> float:
-    """The mean gap between confidence and accuracy, in ten bins of confidence."""
-    bins = np.minimum(chances * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.int64)
-    return float(np.abs(np.bincount(bins, chances - right)).sum() / max(len(right), 1))
+    chances = logistic(np.where(odd, evidence @ weights_from(~odd), evidence @ weights_from(odd)))
+    error = calibration_error((chances * familiarity)[answered], right[answered])
+    return replace(decision, calibration=np.round(weights_from(answered), 4).tolist()), error
 
 
 def _regress(evidence: Floats, right: Array) -> Floats:

@@ -1,4 +1,4 @@
-"""Splits of the sample. A fold's statistics come from its training documents alone.
+"""Splits of a sample. A fold's statistics come from its training documents alone.
 
 A fold holds out a run of each label's documents, the last ones first. Documents that are close in
 id often quote each other, and a random split would reward whatever finds the quotes.
@@ -12,10 +12,11 @@ import numpy as np
 
 from hvsm.arrays import Array, Integers, Keys
 from hvsm.errors import InputError
-from hvsm.learning.sample import Sample, indicators
+from hvsm.learning.sample import Sample
 from hvsm.model import Model, Settings
 from hvsm.space.counts import Block, Counts
 from hvsm.space.terms import scramble
+from hvsm.stores.memory import MemorySnapshot
 
 FOLDS = 4
 _ENOUGH_HELD_OUT = 2500
@@ -36,19 +37,25 @@ class Fold:
         return Block(self.sample.matrix.take(self.training), self.sample.labels_of(self.training))
 
     @cached_property
-    def dense(self) -> Array | None:
-        return self.base.embed(self.block.matrix)
-
-    @cached_property
-    def tests(self) -> Counts:
-        return self.sample.matrix.take(self.held_out).flat()
+    def vectors(self) -> Array | None:
+        return self.sample.vectors(self.training)
 
     def model(self, settings: Settings) -> Model:
         with self._lock:
             if settings.weighting not in self._counted:
-                fresh = replace(self.base, settings=settings)
-                self._counted[settings.weighting] = fresh.recount(lambda: [self.block])
+                counted = replace(self.base, settings=settings).recount(lambda: [self.block])
+                # Defaults that depend on the length of texts must be those of the whole index.
+                summary = replace(counted.summary, mean_length=self.base.summary.mean_length)
+                self._counted[settings.weighting] = replace(counted, summary=summary)
         return replace(self._counted[settings.weighting], settings=settings)
+
+    def snapshot(self, settings: Settings) -> MemorySnapshot:
+        return self._documents.under(self.model(settings))
+
+    @cached_property
+    def _documents(self) -> MemorySnapshot:
+        counts = self.sample.counts(self.training)
+        return MemorySnapshot(self.base, counts, self.block.labels, self.vectors)
 
 
 def fingerprints(counts: Counts) -> Keys:
@@ -59,10 +66,7 @@ def fingerprints(counts: Counts) -> Keys:
 
 
 def assign_folds(sample: Sample, count: int) -> Integers:
-    """The fold of each document. Copies stay together, since one would give the other away.
-
-    Each label is cut into runs, of which the last is fold 0. Smaller labels are dealt out in turn.
-    """
+    """The fold of each document. Copies stay together, since one would give the other away."""
     marks = fingerprints(sample.matrix.flat())
     marks[marks == 0] = np.flatnonzero(marks == 0)
     _, firsts, copies = np.unique(marks, return_index=True, return_inverse=True)
@@ -71,20 +75,32 @@ def assign_folds(sample: Sample, count: int) -> Integers:
             f"{count} folds need as many distinct labelled documents, and the index has "
             f"{len(firsts)}; index more, or lower folds."
         )
-    distinct = np.sort(firsts)
-    strata = sample.strata[distinct]
+    numbers, distinct = np.empty(len(sample), np.int64), np.sort(firsts)
+    numbers[distinct] = _runs(sample.strata[distinct], count)
+    return numbers[firsts][copies]
+
+
+def _runs(strata: Integers, count: int) -> Integers:
+    """Cuts each label into runs, of which the last is 0. Smaller labels are dealt out in turn."""
     sizes = np.bincount(strata)
     from_end = np.cumsum(sizes)[strata] - 1 - np.arange(len(strata))
     runs, is_small = from_end * count // sizes[strata], sizes[strata] < count
     runs[is_small] = np.arange(is_small.sum()) % count
-    numbers = np.empty(len(sample), np.int64)
-    numbers[distinct] = runs
-    return numbers[firsts][copies]
+    return np.asarray(runs)
 
 
 def split(model: Model, sample: Sample) -> list[Fold]:
-    """As many folds as it takes to hold out enough documents."""
-    numbers = assign_folds(sample, FOLDS)
+    """As many folds as it takes to hold out enough documents for `fit`.
+
+    Copies may part here: where the same texts come again and again, so will those to be labelled.
+    """
+    numbers = _runs(sample.strata, FOLDS)
+    numbers[np.bincount(sample.strata)[sample.strata] == 1] = -1
+    if (numbers < 0).all():
+        raise InputError(
+            "Every document has a label of its own, so none can be held out to learn from. "
+            "Index more documents for each label; classify works without fit."
+        )
     folds: list[Fold] = []
     for number in range(FOLDS):
         held_out = np.flatnonzero(numbers == number)
@@ -92,9 +108,3 @@ def split(model: Model, sample: Sample) -> list[Fold]:
             step = -(-len(held_out) // _MOST_HELD_OUT)
             folds.append(Fold(model, sample, np.flatnonzero(numbers != number), held_out[::step]))
     return folds
-
-
-def truth_of(folds: list[Fold]) -> Array:
-    return np.concatenate(
-        [indicators(f.sample.labels_of(f.held_out), f.sample.names).toarray() > 0 for f in folds]
-    )

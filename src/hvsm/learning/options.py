@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, TypedDict
 
-from hvsm.classification.classifier import KNN, METHODS
-from hvsm.classification.svm import KERNELS, OWNERS, SVM
+from hvsm.classification.methods import KNN, SVM
+from hvsm.classification.svm import KERNELS, OWNERS
 from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.query.options import check_count
@@ -17,13 +17,13 @@ Judgments = Mapping[str, Mapping[str, int]]
 
 VOTES = ("plain", "ridge")
 MAX_DEGREE = 10
-_CHOICES = {"method": METHODS, "vote": VOTES, "weighting": WEIGHTINGS, "kernel": KERNELS}
+_CHOICES = {"method": (KNN, SVM), "vote": VOTES, "weighting": WEIGHTINGS, "kernel": KERNELS}
 _RANGES = {"width": (0.05, 100.0), "cost": (0.001, 1000.0)}
 OF_METHOD = {KNN: {"vote", "max_terms"}, SVM: {"kernel", "degree", "width", "cost", "features"}}
 
 
 class FitOptions(TypedDict, total=False):
-    """Whatever is left out is learned. Without a `method`, both are."""
+    """Whatever is left out is learned. Without a `method`, both are, and their blend."""
 
     method: str | None
     weighting: str | None

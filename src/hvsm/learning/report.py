@@ -25,7 +25,7 @@ class Outcome:
 class FitReport:
     """Of `examples` labelled documents or judged queries, `used` were read, `held_out` scored.
 
-    `outcomes` has knn, svm or both; or else search.
+    `outcomes` has knn or svm, or both and their blend; or else search.
     """
 
     examples: int

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from hvsm.arrays import Array, Integers, bounds_of
+from hvsm.arrays import Array, Integers, Keys, bounds_of
+from hvsm.classification.blend import label_digests
 from hvsm.errors import InputError
 from hvsm.progress import Progress
 from hvsm.space.counts import Counts, TermMatrix
@@ -33,7 +34,8 @@ Labelled = tuple[str, tuple[str, ...]]
 class Sample:
     """Documents in the order of their rarest label, which `strata` number, and then of their ids.
 
-    `dense` is as the store keeps it. `population` counts all labelled documents of the index.
+    `dense` is as the store keeps it. `digests` are the sorted ones of all labelled documents of
+    the index, in the sample or not.
     """
 
     ids: list[str]
@@ -42,10 +44,14 @@ class Sample:
     matrix: TermMatrix
     dense: Array | None
     strata: Integers
-    population: int
+    digests: Keys
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def population(self) -> int:
+        return len(self.digests)
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -66,6 +72,9 @@ class Sample:
         texts = [self.texts[row] for row in rows.tolist()] if self.texts else ()
         return replace(self.matrix.take(rows).flat(), texts=texts)
 
+    def vectors(self, rows: Integers) -> Array | None:
+        return None if self.dense is None else self.dense[:, rows]
+
 
 def indicators(labels: Sequence[Sequence[str]], names: Sequence[str]) -> Any:
     """A SciPy CSR array [document, name] with a 1 for each label."""
@@ -85,12 +94,12 @@ def draw(
     Each label keeps its share of them, and a few at least.
     """
     groups = _by_rarest_label(snapshot, progress)
-    population = sum(map(len, groups))
+    digests = np.sort(label_digests(one for group in groups for one in group))
     if limit is None:
         probe = heapq.nsmallest(_PROBE, (one for group in groups for one in group), _hash)
         entries = max(len(_read(snapshot, probe)[1].keys) / len(probe), 1.0)
         limit = min(SAMPLE_DOCUMENTS, max(int(_SAMPLE_ENTRIES / entries), _PROBE))
-    rate = min(limit, most or limit) / population
+    rate = min(limit, most or limit) / len(digests)
     for group in groups:
         size = max(math.floor(rate * len(group)), _LEAST_PER_LABEL)
         group[:] = sorted(heapq.nsmallest(size, group, _hash), key=_natural)
@@ -108,7 +117,7 @@ def draw(
         matrix=counts.matrix(),
         dense=np.concatenate(dense, axis=1) if dense else None,
         strata=np.repeat(np.arange(len(groups)), list(map(len, groups)))[found],
-        population=population,
+        digests=digests,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hvsm.arrays import Array, Integers
 from hvsm.classification.svm import Rows
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, summing_kernel
 
 BIAS = 0.3  # A constant feature stands in for the bias.
 LANES = 32
@@ -24,19 +24,22 @@ def _change(margin: float, dual: float, sign: float, slack: float) -> Any:
     return np.float32(sign * max(sign * wanted, 0.0) - dual)
 
 
-@kernel
+@summing_kernel
 def _linear_pass(
     order: Integers,
     bounds: Integers,
     columns: Array,
     values: Array,
+    dense: Array,
+    by_label: Array,
     signs: Array,
     slack: float,
     duals: Array,
     weights: Array,
     bias: Array,
 ) -> float:
-    lanes = np.uint64(len(bias))
+    """`weights` is [term, lane], and `by_label` is [label, axis]."""
+    lanes, axes = np.uint64(len(bias)), np.uint64(dense.shape[1])
     changes, moved = np.empty(lanes, np.float32), 0.0
     for row in order:
         for lane in range(lanes):
@@ -45,6 +48,11 @@ def _linear_pass(
             column, value = columns[entry], values[entry]
             for lane in range(lanes):
                 changes[lane] += value * weights[column, lane]
+        for label in range(len(by_label) if axes else 0):
+            product = np.float32(0)
+            for axis in range(axes):
+                product += by_label[label, axis] * dense[row, axis]
+            changes[label] += product
         before = moved
         for lane in range(lanes):
             changes[lane] = _change(changes[lane], duals[row, lane], signs[row, lane], slack)
@@ -56,6 +64,10 @@ def _linear_pass(
                 column, value = columns[entry], values[entry]
                 for lane in range(lanes):
                     weights[column, lane] += value * changes[lane]
+            for label in range(len(by_label)):
+                change = changes[label]
+                for axis in range(axes if change else np.uint64(0)):
+                    by_label[label, axis] += change * dense[row, axis]
     return moved
 
 
@@ -98,15 +110,19 @@ def _descend(
     return duals, bias
 
 
-def solve_linear(rows: Rows, terms: int, truth: Array, cost: float) -> tuple[Array, Array]:
-    """The weights [term, label] and the bias of each label, for up to LANES labels."""
+def solve_linear(
+    rows: Rows, dense: Array, terms: int, truth: Array, cost: float
+) -> tuple[Array, Array, Array]:
+    """The weights [term, label] and [axis, label], and the biases, for up to LANES labels."""
     labels = truth.shape[1]
     # Whole vectors are faster than a shorter loop; a lane whose signs are 0 never moves.
     signs = np.zeros((len(truth), LANES if labels > 4 else labels), np.float32)
     signs[:, :labels] = np.where(truth, 1, -1)
     weights = np.zeros((terms, signs.shape[1]), np.float32)
-    _, bias = _descend(_linear_pass, (rows.bounds, rows.columns, rows.values), signs, cost, weights)
-    return weights[:, :labels], bias[:labels]
+    by_label = np.zeros((labels, dense.shape[1]), np.float32)
+    data = rows.bounds, rows.columns, rows.values, dense, by_label
+    _, bias = _descend(_linear_pass, data, signs, cost, weights)
+    return weights[:, :labels], by_label.T, bias[:labels]
 
 
 def solve_kernel(gram: Array, truth: Array, cost: float) -> tuple[Array, Array]:

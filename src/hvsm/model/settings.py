@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 DENSE_SUFFIX = "_vector"
+# The row of starting weights for classify where texts are short.
+SHORT_CLASSIFY = "classify short texts"
+USUAL_POWER = 4.0
 
 _STARTING_ALPHA = {
     "word": 1.0,
@@ -27,7 +30,14 @@ _STARTING_ALPHA_OF = {
         "noun": 0.4, "verb": 0.4, "adjective": 0.4, "adverb": 0.4, "other": 0.4, "phrase": 0.0,
         "exact": 0.35, "function": 1.0, "pair": 0.3, "meaning": 1.2,
     },
+    "classify": {"meaning": 0.8},
+    SHORT_CLASSIFY: {"phrase": 0.0, "exact": 0.3, "function": 1.0, "pair": 0.6, "meaning": 1.5},
 }  # fmt: skip
+
+
+def starting_power(has_short_texts: bool) -> float:
+    """The neighbours of a short text score much alike, so it takes a sharper vote to part them."""
+    return 2 * USUAL_POWER if has_short_texts else USUAL_POWER
 
 
 def starting_alpha(dimension: str, job: str = "classify") -> float:
@@ -47,8 +57,8 @@ class Settings:
     # classify keeps this many of a query's heaviest terms; 0 keeps all.
     max_terms: int = 48
     neighbors: int = 30
-    # A neighbour votes with its similarity to this power.
-    power: float = 4.0
+    # A neighbour votes with its similarity to this power; None is the starting one.
+    power: float | None = None
     # Above 0, the neighbours vote by ridge regression with this penalty, and `power` is not used.
     ridge: float = 0.0
     # The ridge vote weighs the start of a text, such as a title, up to 1 + lead times as much.

@@ -42,7 +42,8 @@ class Classification(BaseModel):
     label: str | None
     labels: list[str]
     scores: dict[str, float]
-    confidence: float | None
+    confidence: float
+    calibrated: bool
     neighbors: list[Neighbor]
 
 

@@ -40,9 +40,11 @@ class HyperVectorizer(TransformerMixin, TextEstimator):  # type: ignore[misc]
         dimensions: Dimensions = "default",
         stop_words: StopWords = "default",
         tagger: str = "builtin",
+        language: str | None = None,
     ) -> None:
         self.alpha, self.weighting, self.min_df, self.tf = alpha, weighting, min_df, tf
         self.dimensions, self.stop_words, self.tagger = dimensions, stop_words, tagger
+        self.language = language
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(X, y)
@@ -67,16 +69,16 @@ class HyperVectorizer(TransformerMixin, TextEstimator):  # type: ignore[misc]
         labels: list[tuple[str, ...]] = [()] * len(texts)
         if self.weighting in TAUGHT:
             labels = label_names(labels_of(target, len(texts))[1])
-        parts, matrix = self._learn(texts, labels, Settings())
-        model, keys = self.model_, matrix.terms.keys
-        alpha = np.array(model.scoring("classify").alpha)[dimension_of(keys)]
+        parts, matrix = self._learn(texts, labels, Settings(), "similar", "none")
+        model, keys, scoring = self.model_, matrix.terms.keys, self.model_.scoring("classify")
+        alpha = np.array(scoring.alpha)[dimension_of(keys)]
         kept = alpha > 0
         if least > 1:
             kept &= np.bincount(matrix.columns) >= least
         if not kept.any():
             raise InputError("No term is left; lower min_df, or give more dimensions a weight.")
         self.terms_ = TermSet.of_sorted(keys[kept])
-        self.weights_ = alpha[kept] * model.weights_of(self.terms_.keys, "classify")
+        self.weights_ = alpha[kept] * model.weights_of(self.terms_.keys, scoring.job)
         self._names = TermNames(model, self.terms_, texts)
         return parts
 

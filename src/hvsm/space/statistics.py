@@ -15,6 +15,7 @@ from hvsm.space.weights import TAUGHT, LabelCounts, idf
 
 # A term spread like the corpus has no divergence, yet a text of such terms still has neighbours.
 _LEAST_WEIGHT = 1e-3
+_SHORT_TEXT = 25  # content words
 # Distinct pairs grow almost as fast as the text, so past this many words a sample counts them.
 PAIR_SAMPLE_WORDS = 4_000_000
 
@@ -28,6 +29,11 @@ class Summary:
     multi_label: bool
     vocabulary: list[int]
     mean_length: float  # in content words
+
+    @property
+    def has_short_texts(self) -> bool:
+        """Whether the usual text is a sentence or two, in which every word counts."""
+        return self.mean_length < _SHORT_TEXT
 
 
 @dataclass(frozen=True, slots=True)

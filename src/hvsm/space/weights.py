@@ -10,7 +10,7 @@ from hvsm.arrays import Array, Floats, Integers
 
 PSEUDO_DOCUMENTS = 2.0
 # About twenty words, in the default dimensions.
-LEAD_TERMS = 50
+LEAD_TERMS = 90
 
 
 def idf(documents: int, frequencies: Array) -> Floats:

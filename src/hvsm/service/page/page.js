@@ -256,7 +256,7 @@ function showSliders() {
 async function classify() {
   try {
     const result = await call("classify", { text: $("text").value });
-    const confidence = result.confidence === null ? "" : ` ${percent(result.confidence)} confident`;
+    const confidence = ` ${result.calibrated ? "" : "roughly "}${percent(result.confidence)} confident`;
     const shares = Object.entries(result.scores).sort((a, b) => b[1] - a[1]).slice(0, 4);
     const nearest = result.neighbors.slice(0, 3).map((neighbor) => neighbor.id).join(", ");
     $("verdict").replaceChildren(
