@@ -8,6 +8,7 @@ from hvsm import Document, Index
 from hvsm.errors import InputError, StorageError
 from hvsm.stores import Connection, open_store
 from hvsm.stores.server import read_index
+from hvsm.stores.server.client import Client
 from hvsm.stores.server.source import check_sources
 from tests.samples import ARTICLES, build
 from tests.servers import user_with
@@ -65,7 +66,7 @@ def test_a_password_reaches_no_message_even_if_the_server_repeats_it(proxy, hvsm
     location = f"{proxy.url.replace('//', '//ann:hunter2@')}/news"
     done = hvsm("info", "-i", location, status=1)
     assert "bad ***, Basic ***" in " ".join(done.stderr.split())
-    assert "hunter2" not in done.stdout + done.stderr + open_store(location, Connection()).location
+    assert "hunter2" not in done.stdout + done.stderr + str(Client.to(location, Connection()).address)
 
 
 @pytest.mark.usefixtures("anonymous")
@@ -124,7 +125,7 @@ def test_the_credentials_of_a_source_are_for_one_server(monkeypatch):
 
 def test_a_cloud_id_names_the_host(monkeypatch, tmp_path):
     monkeypatch.setenv("HVSM_CLOUD_ID", "name:" + b64encode(b"cloud.invalid:9243$abc$def").decode())
-    assert open_store("news", Connection()).location == "https://abc.cloud.invalid:9243/news"
+    assert str(Client.to("news", Connection()).address) == "https://abc.cloud.invalid:9243/news"
     assert not open_store(str(tmp_path), Connection()).location.startswith("http")
     with pytest.raises(InputError, match="Cloud ID"):
         open_store("news", Connection(cloud_id="nonsense"))

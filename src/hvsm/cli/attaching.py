@@ -50,7 +50,7 @@ def attach(
         progress=progress,
         vectors=vectors,
         **analysis.keywords,
-        **vars_of(target),
+        **target.credentials,
     ) as index:
         location, facts = index.store.location, index.info()
     if format == "jsonl":

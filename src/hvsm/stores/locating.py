@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from hvsm.errors import InputError
+from hvsm.progress import Progress, silent
 from hvsm.stores.connection import Connection
 from hvsm.stores.embedded import EmbeddedStore
 from hvsm.stores.protocol import Store
@@ -16,13 +17,17 @@ def open_store(
     *,
     shards: int | None = None,
     replicas: int | None = None,
+    progress: Progress = silent,
 ) -> Store:
+    """For a server, this asks whether hvsm is attached to the index."""
     if connection.is_server(location):
+        from hvsm.stores.attached.store import AttachedStore
         from hvsm.stores.server import ServerStore
         from hvsm.stores.server.client import Client
 
         client = Client.to(os.fspath(location), connection)
-        return ServerStore(client, shards=shards, replicas=replicas)
+        attached = AttachedStore.find(client, progress)
+        return attached or ServerStore(client, shards=shards, replicas=replicas)
     if not os.fspath(location) or re.search(r"^\w{2,}:/|:\d+/|:.*@", os.fspath(location)):
         raise InputError("The index must be a folder, or a URL such as http://localhost:9200/NAME.")
     if shards is not None or replicas is not None:

@@ -1,4 +1,4 @@
-"""The store of an attached index: it reads as any other, and leaves the documents to their owner."""
+"""The store of an attached index. It is read as any other, and only its owner adds documents."""
 
 import logging
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from hvsm.errors import DamagedIndexError, IndexExistsError, InputError
 from hvsm.mappings import fields
 from hvsm.model import Model
-from hvsm.progress import Progress, silent
+from hvsm.progress import Progress
 from hvsm.stores.attached import attachment as records
 from hvsm.stores.attached.filling import Filler
 from hvsm.stores.attached.layout import AttachedLayout
@@ -37,15 +37,15 @@ class AttachedSnapshot(ServerSnapshot):
 
 
 class AttachedStore:
-    def __init__(self, client: Client, progress: Progress = silent) -> None:
+    def __init__(self, client: Client, progress: Progress) -> None:
         self.client, self.companion, self.location = client, Companion(client), str(client.address)
-        self.progress = progress  # of the filling that ends a rebuild
+        self._progress = progress  # of the filling that ends a rebuild
         self._follower = Follower(self._open)
         self._revisions: Revisions | None = None
         self.filler = Filler(self.companion, self._follower.current)
 
     @classmethod
-    def find(cls, client: Client) -> "AttachedStore | None":
+    def find(cls, client: Client, progress: Progress) -> "AttachedStore | None":
         attachment = records.find(Companion(client))
         if attachment and not attachment.is_filled and not attachment.is_detaching:
             logging.getLogger("hvsm").warning(
@@ -53,7 +53,7 @@ class AttachedStore:
                 "interrupted, hvsm sync finishes it.",
                 client.address,
             )
-        return cls(client) if attachment else None
+        return cls(client, progress) if attachment else None
 
     def exists(self) -> bool:
         return records.find(self.companion) is not None
@@ -68,7 +68,7 @@ class AttachedStore:
             raise IndexExistsError(f"hvsm is attached to {self.location} already; open it.")
         if appends:
             self.replacing()
-        return closing(AttachedWriter(self._follower, self.progress))
+        return closing(AttachedWriter(self._follower, self._progress))
 
     def replacing(self) -> NoReturn:
         raise InputError(

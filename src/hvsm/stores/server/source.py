@@ -21,6 +21,7 @@ from hvsm.stores.connection import Connection, is_url
 from hvsm.stores.server.address import Access, Address
 from hvsm.stores.server.catalog import is_generation_name
 from hvsm.stores.server.client import Client, RefusedError
+from hvsm.stores.server.layout import OwnLayout
 from hvsm.stores.server.searching import pages, search
 
 _VARIABLES = "HVSM_SOURCE_"
@@ -120,19 +121,20 @@ def _records(client: Client, query: dict[str, Any]) -> Iterator[tuple[str, Mappi
         hits = chain.from_iterable(pages(client, index, {"query": query}))
         for is_own, run in groupby(hits, lambda hit: is_generation_name(hit["_index"])):
             if is_own:
-                for document in joined(map(_stored, run)):
+                for document in joined(map(OwnLayout.document, run)):
                     yield f"{address}, document {document.id!r}", _columns(document)
                 continue
             for hit in run:
                 origin = f"{address.server}/{hit['_index']}, document {hit['_id']!r}"
-                yield origin, {"_id": hit["_id"], **hit.get("_source", {})}
+                yield origin, {"_id": hit["_id"], **_owners_fields(hit.get("_source", {}))}
 
 
-def _stored(hit: Json) -> Document:
-    """A document of another hvsm index."""
-    source = hit["_source"]
-    text, labels, metadata = (source[key] for key in (fields.TEXT, fields.LABELS, fields.METADATA))
-    return Document(id=hit["_id"], text=text, labels=labels, metadata=orjson.loads(metadata))
+def _owners_fields(source: Json) -> Json:
+    """Without the derived fields, which an attached index holds as a list of one object."""
+    match source.get(fields.DERIVED):
+        case [{fields.DIGEST: _}]:
+            return {name: value for name, value in source.items() if name != fields.DERIVED}
+    return source
 
 
 def _columns(document: Document) -> Json:
