@@ -1,7 +1,7 @@
 """The front door: one class, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
@@ -29,6 +29,9 @@ from hvsm.stores.protocol import Snapshot, Store
 from hvsm.vectors import Choice, offer
 
 if TYPE_CHECKING:
+    from threading import Event
+
+    from hvsm.attaching import Plan, Synced
     from hvsm.classification.audit import Suspect
     from hvsm.corpus import Source, SourceRow
     from hvsm.evaluation import EvaluateOptions, Evaluation
@@ -143,7 +146,7 @@ class Index:
         check_options("open", credentials, Credentials)
         if vectors is not None:
             offer(vectors)
-        store = open_store(location, Connection(**credentials))
+        store = open_store(location, Connection(**credentials), progress=progress)
         try:
             store.read(lambda snapshot: None)
         except (OutdatedIndexError, DamagedIndexError) as error:
@@ -169,9 +172,7 @@ class Index:
 
         A missing index comes to be with the first `add`, so one that fails leaves nothing behind.
         """
-        credentials = {
-            key: options.pop(key) for key in Credentials.__annotations__ & options.keys()
-        }
+        credentials = _take_credentials(options)
         check_options("open_or_create", options, Choices)
         store = open_store(location, Connection(**credentials), shards=shards, replicas=replicas)
         if isinstance(store, EmbeddedStore) and store.exists():
@@ -191,6 +192,47 @@ class Index:
         store = open_store(location, Connection(**credentials))
         upgrade(store, progress)
         return cls(store, progress)
+
+    @classmethod
+    def attach(
+        cls,
+        location: str,
+        *,
+        text_columns: str | Sequence[str],
+        label_column: str | None = None,
+        confirm: "Callable[[Plan], bool] | None" = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Self:
+        """Add hvsm's fields to an index of your own on a server, and fill them in place.
+
+        It takes the credentials and the analysis keywords of `create`. `confirm` is shown what will
+        be added, and can refuse. Called again, it finishes what was cut short.
+        """
+        from hvsm.attaching import attach
+
+        connection = Connection(**_take_credentials(options))
+        check_options("attach", options, Choices)
+        store = attach(location, connection, text_columns, label_column, options, confirm, progress)
+        return cls(store, progress)
+
+    def sync(
+        self, *, follow: bool = False, write_labels: str | None = None, stop: "Event | None" = None
+    ) -> "Synced":
+        """Catch up with other programs' writes to an attached index; with `follow`, until `stop`.
+
+        `write_labels` is a field in which to store a label for each document that has none.
+        """
+        from hvsm.attaching import attached, sync
+
+        store = attached(self.store, "sync")
+        return sync(store, self.progress, follow=follow, write_labels=write_labels, stop=stop)
+
+    def detach(self) -> int:
+        """Take hvsm's values out of an attached index. Returns how many documents had any."""
+        from hvsm.attaching import attached, detach
+
+        return detach(attached(self.store, "detach"), self.progress)
 
     def close(self) -> None:
         self.store.close()
@@ -484,6 +526,10 @@ class Index:
             }
 
         return self.store.read(describe)
+
+
+def _take_credentials(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options.pop(key) for key in Credentials.__annotations__ & options.keys()}
 
 
 def _ids(ids: str | Iterable[str]) -> list[str]:

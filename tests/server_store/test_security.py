@@ -66,7 +66,9 @@ def test_a_password_reaches_no_message_even_if_the_server_repeats_it(proxy, hvsm
     location = f"{proxy.url.replace('//', '//ann:hunter2@')}/news"
     done = hvsm("info", "-i", location, status=1)
     assert "bad ***, Basic ***" in " ".join(done.stderr.split())
-    assert "hunter2" not in done.stdout + done.stderr + str(Client.to(location, Connection()).address)
+    assert "hunter2" not in done.stdout + done.stderr + str(
+        Client.to(location, Connection()).address
+    )
 
 
 @pytest.mark.usefixtures("anonymous")

@@ -32,6 +32,9 @@ COMMANDS = {
     "info": "managing",
     "export": "managing",
     "drop": "managing",
+    "attach": "attaching",
+    "sync": "attaching",
+    "detach": "attaching",
     "serve": "serving",
 }
 

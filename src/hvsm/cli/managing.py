@@ -5,11 +5,11 @@ from contextlib import closing
 from enum import StrEnum
 from typing import Annotated, Any, TextIO, cast
 
-from typer import Option, confirm
+from typer import Option
 
 from hvsm.cli.options import ReportFormat, ReportFormatOption, Target, WhereOption
 from hvsm.cli.records import json_line
-from hvsm.cli.terminal import Screen, counted, note, printable, say, some, table
+from hvsm.cli.terminal import Screen, agrees, counted, note, say, some, table
 from hvsm.errors import InputError
 from hvsm.stores import open_store
 
@@ -80,14 +80,10 @@ def drop(
     """Remove an index for good, after asking."""
     # It is not opened, so that a damaged one can be dropped.
     with closing(open_store(target.index, target.connection)) as store:
-        if store.exists() and not yes:
-            question = f"Remove {printable(store.location)} and all its documents?"
-            try:
-                agreed = confirm(question, err=True)
-            except RuntimeError:  # Typer's Abort: there is no one to answer.
-                agreed = False
-            if not agreed:
-                raise InputError("Nothing was removed. Answer y, or pass --yes.")
+        # An attached index is refused without a question.
+        is_own = store.exists() and not getattr(store, "is_attached", False)
+        if is_own and not yes and not agrees(f"Remove {store.location} and all its documents?"):
+            raise InputError("Nothing was removed. Answer y, or pass --yes.")
         store.drop()
     if format == "jsonl":
         json_line({"dropped": store.location})

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 
 from rich.cells import cell_len
+from typer import confirm
 
 # Controls, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -56,6 +57,14 @@ progress = _Status()
 def note(message: str) -> None:
     progress.clear()
     sys.stderr.write(printable(message) + "\n")
+
+
+def agrees(question: str) -> bool:
+    progress.clear()
+    try:
+        return confirm(printable(question), err=True)
+    except RuntimeError:  # Typer's Abort: there is no one to answer.
+        return False
 
 
 def warn(message: str) -> None:

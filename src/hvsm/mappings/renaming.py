@@ -4,7 +4,7 @@ A server takes an unknown field for an empty one, so under `must_not` it would e
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -30,14 +30,25 @@ _IN_QUERY_STRING = re.compile(r"_exists_:([\w.%*-]+)|(\w[\w.%*-]*)\s*:")
 
 def renamed(query: Mapping[str, Any], mapping: Json) -> Json:
     """Raises InputError for a field that is neither in the mapping nor in the metadata."""
-    result: Json = _Names(mapping).rename(query)
+    users = {*metadata_fields(mapping), LABEL_FIELD}
+    known = [fields.TEXT, fields.LABELS, *users_fields(users)]
+    result: Json = _Names(set(_paths(mapping)) - {fields.METADATA}, users, known).rename(query)
     return result
 
 
+def check_names(query: Mapping[str, Any], mapped: set[str], open_ended: Iterable[str]) -> None:
+    """The same check where nothing is renamed. Any name below an `open_ended` field is taken."""
+    known = sorted(name for name in mapped if not name.startswith("_"))
+    _Names(mapped, set(), known, open_ended).rename(query)
+
+
 class _Names:
-    def __init__(self, mapping: Json) -> None:
-        self._mapped = {"_id", "_index", "_routing", *_paths(mapping)} - {fields.METADATA}
-        self._users = {*metadata_fields(mapping), LABEL_FIELD}
+    def __init__(
+        self, mapped: set[str], users: set[str], known: list[str], open_ended: Iterable[str] = ()
+    ) -> None:
+        self._mapped = {"_id", "_index", "_routing", *mapped}
+        self._users, self._known = users, known
+        self._prefixes = tuple(f"{name}." for name in (fields.DERIVED, *open_ended))
 
     def rename(self, node: Any) -> Any:
         if isinstance(node, list | tuple):
@@ -64,14 +75,14 @@ class _Names:
 
     def _is_mapped(self, name: str) -> bool:
         is_pattern = "*" in name and any(fnmatchcase(path, name) for path in self._mapped)
-        return is_pattern or name in self._mapped or name.startswith(f"{fields.DERIVED}.")
+        return is_pattern or name in self._mapped or name.startswith(self._prefixes)
 
     def _users_field(self, name: str) -> str:
         bare = name.removesuffix(".keyword")
         for field in (name, bare, bare.removeprefix(f"{fields.METADATA}.")):
             if field in self._users:
                 return field
-        known = [fields.TEXT, fields.LABELS, *users_fields(self._users)]
+        known = self._known
         raise InputError(
             f"The filter names the field {name!r:.80}, which no document has. The fields are: "
             f"{', '.join(known[:50])}{', ...' * (len(known) > 50)}."

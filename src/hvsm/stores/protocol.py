@@ -199,7 +199,7 @@ class Remains:
 
 
 class Store(Protocol):
-    """Making one touches nothing. `location` is safe to print."""
+    """Making one changes nothing. `location` is safe to print."""
 
     @property
     def location(self) -> str: ...

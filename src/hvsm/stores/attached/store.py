@@ -37,6 +37,8 @@ class AttachedSnapshot(ServerSnapshot):
 
 
 class AttachedStore:
+    is_attached = True
+
     def __init__(self, client: Client, progress: Progress) -> None:
         self.client, self.companion, self.location = client, Companion(client), str(client.address)
         self._progress = progress  # of the filling that ends a rebuild
