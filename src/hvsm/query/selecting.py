@@ -77,18 +77,21 @@ class _MistakeMadeError(Exception):
 
 @lru_cache(_REMEMBERED)
 def _rule_out(reference: "ref[Snapshot]", mistake: Mistake) -> None:
-    def is_met(conditions: tuple[Condition, ...]) -> bool:
-        parts = _alive(reference).scan(Selection(conditions), Needs.IDS)
-        return any(len(rows) for rows, _ in parts)
-
-    if is_met(mistake.when) and not is_met(mistake.unless):
+    snapshot = _alive(reference)
+    if _is_met(snapshot, mistake.when) and not _is_met(snapshot, mistake.unless):
         raise _MistakeMadeError(mistake.advice)
+
+
+def _is_met(snapshot: Snapshot, conditions: tuple[Condition, ...]) -> bool:
+    return any(len(rows) for rows, _ in snapshot.scan(Selection(conditions), Needs.IDS))
 
 
 @lru_cache(_REMEMBERED)
 def _warn_of_incomparable(reference: "ref[Snapshot]", conditions: tuple[Condition, ...]) -> None:
-    field = conditions[0].field
-    for rows, table in _alive(reference).scan(Selection(conditions), Needs.DOCUMENTS):
+    snapshot, field = _alive(reference), conditions[0].field
+    if not _is_met(snapshot, conditions):  # This costs less than asking for documents.
+        return
+    for rows, table in snapshot.scan(Selection(conditions), Needs.DOCUMENTS):
         if len(rows):
             document = table.document(int(rows[0]))
             values = (value for name, value in scalars(document.metadata) if name == field)
