@@ -22,8 +22,6 @@ except ModuleNotFoundError:
         "The retriever needs langchain-core; install it with: pip install 'hvsm[langchain]'"
     ) from None
 
-_PASSAGE_FIELDS = ("parent", "start", "end", "heading", "page")
-
 
 class HvsmRetriever(BaseRetriever):
     """Searches `index` for `k` documents. `search_kwargs` are other options of `Index.search`.
@@ -72,6 +70,5 @@ class HvsmRetriever(BaseRetriever):
 
 def _as_langchain(hit: Hit) -> langchain.Document:
     """hvsm's facts go under one key, so that they replace none of the document's own."""
-    facts = {"score": hit.score, "labels": list(hit.labels)}
-    facts |= {name: value for name in _PASSAGE_FIELDS if (value := getattr(hit, name)) is not None}
+    facts = {"score": hit.score, "labels": list(hit.labels), **hit.passage}
     return langchain.Document(hit.text, id=hit.id, metadata={**hit.metadata, "hvsm": facts})

@@ -14,16 +14,16 @@ class Neighbor(BaseModel):
     id: str
     score: float
     explanation: Explanation | None = None
-    parent: str | None = Field(None, description="The document that a passage is part of.")
-    start: int | None = None
-    end: int | None = None
-    heading: str | None = None
-    page: int | None = None
 
 
 class Hit(Neighbor):
     labels: list[str]
     metadata: dict[str, Any]
+    parent: str | None = Field(None, description="The document that a passage is part of.")
+    start: int | None = None
+    end: int | None = None
+    heading: str | None = None
+    page: int | None = None
     text: str | None = None
     highlights: Spans | None = Field(None, description="Spans of code points in the text.")
     snippet: str | None = None
@@ -33,6 +33,8 @@ class Hit(Neighbor):
 class Ranking(BaseModel):
     query: str = Field(description="The query's number, from 1, or the id that was given.")
     hits: list[Hit]
+    corrections: dict[str, list[str]] | None = Field(None, description="What a word was taken for.")
+    note: str | None = Field(None, description="A remark on the query, for people.")
     corrections: dict[str, list[str]] | None = Field(None, description="What stood in for a word.")
     note: str | None = Field(None, description="What was corrected, and why nothing matched.")
 

@@ -12,7 +12,10 @@ _WORDS = 30
 
 def warm(index: Index) -> None:
     stored = [document.text[:1000] for document in islice(index.export(), 1)]
-    words = [*(word for word in " ".join(stored).lower().split()[:_WORDS] if word.isalpha()), "ready"]
+    words = [
+        *(word for word in " ".join(stored).lower().split()[:_WORDS] if word.isalpha()),
+        "ready",
+    ]
     text = " ".join(words)
     # A phrase, a prefix and a word that needs mending each have code of their own.
     for query in (text, f'"{text}"', f"{max(words, key=len)}*", f"{max(words, key=len)}q"):
