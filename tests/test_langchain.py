@@ -33,7 +33,7 @@ async def test_options_come_from_the_retriever_or_the_call(articles):
     retriever = HvsmRetriever(index=articles, search_kwargs={"where": "year>=2021"})
     assert ids(retriever.invoke("wheat")) == ids(articles.search("wheat", 4, where="year>=2021"))
     (found,) = await retriever.ainvoke("wheat -drought", k=1, where={"year": 2020})
-    (hit,) = articles.search("wheat drought", 1, where={"year": 2020})
+    (hit,) = articles.search("wheat -drought", 1, plain=True, where={"year": 2020})
     facts = {"score": pytest.approx(hit.score), "labels": ["farming"]}
     assert (found.page_content, found.metadata) == (hit.text, {"year": 2020, "hvsm": facts})
     with pytest.raises(ValidationError, match="where"):
