@@ -1,0 +1,53 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from hvsm import Document
+from hvsm.errors import InputError
+from tests.samples import ARTICLES, build, numbered
+
+MISLABELLED = [replace(d, labels=["sport"]) if d.id == "finance-3" else d for d in ARTICLES]
+
+
+def test_the_wrong_label_comes_first_with_the_vote_written_out(location):
+    with build(location, MISLABELLED, vectors="none") as index:
+        first, *rest = index.audit()
+        voters = index.classify(index.get(first.id).text, len(ARTICLES)).neighbors
+        others = [hit for hit in voters if hit.id != first.id]
+        votes = Counter()
+        for hit in others:
+            votes[hit.labels[0]] += hit.score**2
+        assert first.neighbors == [hit.id for hit in others if hit.labels == ("finance",)][:3]
+        assert index.audit(1) == [first]
+        assert first not in index.audit(where="label=finance")
+    assert (first.id, first.labels, first.suggested) == ("finance-3", ["sport"], "finance")
+    whole = votes["finance"] + votes["sport"] + 0.003 * votes.total()
+    assert first.score == pytest.approx(votes["finance"] / whole, rel=1e-3)
+    assert all(s.score <= first.score and s.suggested not in s.labels for s in rest)
+
+
+def test_a_document_in_passages_does_not_vote_for_itself(tmp_path):
+    long = [replace(document, text="\n\n".join([document.text] * 15)) for document in MISLABELLED]
+    first = build(tmp_path / "index", long, passages=True).audit()[0]
+    assert (first.id, first.suggested) == ("finance-3", "finance")
+    assert {*first.neighbors} <= {document.id for document in ARTICLES}
+
+
+def test_one_wrong_label_among_several(tmp_path):
+    documents = [
+        *numbered("wheat harvest", "wheat price", "wheat crop", labels=["grain", "wheat"]),
+        Document(id="odd", text="wheat field", labels=["grain", "ship"]),
+        Document(id="alone", text="tanker", labels=["ship"]),
+        Document(id="bare", text="wheat"),
+    ]
+    suspects = build(tmp_path / "index", documents, vectors="none").audit()
+    assert [(suspect.id, suspect.suggested) for suspect in suspects] == [("odd", "wheat")]
+
+
+def test_no_labels_and_no_rows_are_refused(tmp_path):
+    index = build(tmp_path / "index", numbered("wheat"))
+    with pytest.raises(InputError, match="No indexed document has a label"):
+        index.audit()
+    with pytest.raises(InputError, match="k must be"):
+        index.audit(0)
