@@ -1,15 +1,16 @@
 import random
 import statistics
-import tempfile
-from collections import Counter
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from hvsm import Document
 from hvsm.errors import InputError
-from hvsm.evaluation import folds
-from tests.formulas import Corpus
+from hvsm.evaluation import classification
 from tests.samples import ARTICLES, build, numbered
 
 TRAINING, TESTS = ARTICLES[::2], ARTICLES[1::2]
@@ -29,20 +30,11 @@ def noise(size=240):
     ]
 
 
-def test_scores_are_those_of_classify_and_of_a_flat_vote(location):
+def test_scores_are_those_of_classify(location):
     with build(location, TRAINING) as index:
         evaluation = index.evaluate(queries=TESTS, k=3)
         results = index.classify_batch([test.text for test in TESTS], 3)
-        flat = Corpus(index, TRAINING, alpha={"word": 1})
-
-        def vote(text):
-            totals = Counter()
-            for id_, cosine in Counter(flat.similar(text)).most_common(3):
-                totals[flat.labels[id_][0]] += cosine**4
-            return max(totals, key=totals.get, default=None)
-
         accuracy = evaluation.scores["accuracy"]
-        assert accuracy.baseline == share_right([vote(test.text) for test in TESTS], TESTS)
         assert accuracy.value == share_right([result.label for result in results], TESTS)
     wrong = {t.id: r for t, r in zip(TESTS, results, strict=True) if r.label != t.labels[0]}
     assert {mistake.id for mistake in evaluation.mistakes} == wrong.keys() != set()
@@ -71,7 +63,7 @@ def test_a_held_out_label_teaches_nothing(tmp_path):
     assert 0.38 < index.evaluate().scores["accuracy"].value < 0.6
 
 
-@pytest.mark.parametrize("method", ["knn", "svm"])
+@pytest.mark.parametrize("method", ["knn", None])
 def test_nothing_fitted_reaches_a_fold(tmp_path, method):
     index = build(tmp_path / "index", noise())
     index.fit()
@@ -101,7 +93,7 @@ def test_copies_are_held_out_together(tmp_path):
 
 
 def test_a_large_index_is_sampled_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(folds, "MAX_DOCUMENTS", 20)
+    monkeypatch.setattr(classification, "MAX_DOCUMENTS", 20)
     evaluation = build(tmp_path / "index", [*ARTICLES, *numbered("no label")]).evaluate()
     assert evaluation.size == 20
     assert "sample of the 32 labelled" in evaluation.notes[0]
@@ -138,12 +130,38 @@ def test_what_bears_on_the_scores_is_said(tmp_path):
     ]  # fmt: skip
 
 
-def test_no_temporary_index_is_left(tmp_path, monkeypatch):
-    index, scratch = build(tmp_path / "index"), tmp_path / "scratch"
-    scratch.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    index.evaluate()
-    assert list(scratch.iterdir()) == []
+def test_only_the_same_words_make_a_copy(tmp_path):
+    index = build(tmp_path / "index", numbered("Why is my card not here?", "", labels=["a"]))
+    texts = "why is my CARD not here", "my card is not here, why", "Is my card here?", "cards", ""
+    tests = [Document(id=f"t{n}", text=text, labels=["a"]) for n, text in enumerate(texts)]
+    assert index.evaluate(queries=tests).notes[0].endswith("makes them easy: 2 ('t0', 't1').")
+
+
+def test_the_baseline_is_the_linear_svc_that_a_user_would_run(tmp_path):
+    """These words are their own stems, and a second word decides only beside the first."""
+    words = ["bank", "card", "loan", "rain", "goal", "ship"]
+    documents = [
+        Document(id=f"{n} {a} {b}", text=f"{a} {b} w{n}", labels=["up" if a < b else "down"])
+        for n in range(5)
+        for a, b in permutations(words, 2)
+    ]
+    index = build(tmp_path / "index", documents[30:], vectors="none")
+    evaluation = index.evaluate(queries=documents[:30])
+    peer = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LinearSVC())
+    peer.fit([d.text for d in documents[30:]], [d.labels[0] for d in documents[30:]])
+    expected = share_right(peer.predict([d.text for d in documents[:30]]), documents[:30])
+    assert evaluation.scores["accuracy"].baseline == expected == 1
+    assert (evaluation.baseline_name, "pairs" in evaluation.baseline) == ("LinearSVC", True)
+
+
+def test_the_passages_of_a_document_are_held_out_together(tmp_path):
+    long = [
+        replace(d, text="\n\n".join(f"{d.text} {d.text} {d.text} {n}." for n in range(4)))
+        for d in noise(60)
+    ]
+    evaluation = build(tmp_path / "index", long, passages=True).evaluate(folds=7)
+    assert evaluation.size > 60
+    assert evaluation.scores["accuracy"].value < 0.7
 
 
 @pytest.mark.parametrize(

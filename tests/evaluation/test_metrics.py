@@ -1,5 +1,6 @@
-"""The metrics against scikit-learn's, and the intervals against what is known of them."""
+"""The metrics against scikit-learn's and trec_eval's, and the intervals against a formula."""
 
+import ir_measures
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from hvsm.evaluation.label_metrics import (
     confusion_of,
     coverage_of,
 )
+from hvsm.evaluation.retrieval import metrics_of
 
 LABELS = st.frozensets(st.sampled_from("abcde"), max_size=3)
 CASES = st.lists(st.tuples(LABELS.filter(bool), LABELS, LABELS), min_size=1, max_size=25)
@@ -46,10 +48,25 @@ def test_scores_equal_those_of_scikit_learn(cases):
     assert {key: score.value for key, score in scores.items()} == pytest.approx(overall)
     assert {key: score.baseline for key, score in scores.items()} == pytest.approx(flat)
     assert {row.label for row in labels} == by_label.keys()
+    assert [row.f1 for row in labels] == sorted(row.f1 for row in labels)
     for row in labels:
         assert (row.precision, row.recall, row.f1, row.documents) == pytest.approx(
             by_label[row.label]
         )
+
+
+@given(
+    st.permutations(range(150)),
+    st.integers(1, 150),
+    st.dictionaries(st.integers(0, 170).map(str), st.integers(0, 3), min_size=1),
+    st.integers(1, 20),
+)
+def test_scores_equal_those_of_trec_eval(order, found, grades, k):
+    ids = list(map(str, order[:found]))
+    measures = [ir_measures.nDCG @ k, ir_measures.AP @ 1000, ir_measures.R @ 100]
+    run = {"q": {id_: -float(place) for place, id_ in enumerate(ids)}}
+    expected = ir_measures.calc_aggregate(measures, {"q": grades}, run)
+    assert metrics_of(ids, grades, k) == pytest.approx([expected[own] for own in measures])
 
 
 def test_the_interval_is_that_of_a_paired_difference():

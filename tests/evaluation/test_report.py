@@ -1,13 +1,11 @@
-"""The page, and the command that writes it."""
-
-import json
+"""The page that evaluate writes."""
 
 import pytest
 from lxml import html
 
 from hvsm import Document
 from hvsm.errors import InputError
-from tests.samples import ARTICLES_PATH, build
+from tests.samples import build
 
 MARKUP = "</title></svg><script>alert(1)</script><img src=x onerror='alert(2)'>\"{{ 7 * 7 }}"
 
@@ -73,20 +71,3 @@ def test_the_matrix_gathers_rare_labels(tmp_path):
 def test_a_bad_report_path_is_refused(marked_up, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         marked_up.evaluate(report=tmp_path / name)
-
-
-def test_the_command_line(hvsm, tmp_path):
-    index = build(tmp_path / "index.hvsm")
-    accuracy = index.evaluate().scores["accuracy"]
-    table = hvsm("evaluate", "--report", "report.html").stdout
-    assert f"Accuracy  {accuracy.value:.4f}  {accuracy.baseline:.4f}" in table
-    assert f"{accuracy.value:.1%}" in parsed(tmp_path / "report.html").text_content()
-
-    done = hvsm("evaluate", ARTICLES_PATH, "--format", "jsonl")
-    assert json.loads(done.stdout)["accuracy"] == 1
-    assert "Warning: Test ids that are also in the index" in done.stderr
-
-    (tmp_path / "qrels.txt").write_text("1 0 farming-3 1\n")
-    search = ("evaluate", "--queries", "-", "--qrels", "qrels.txt", "--format", "jsonl")
-    assert json.loads(hvsm(*search, stdin="milking robots\n").stdout)["ndcg"] == 1
-    assert "missing.csv" in hvsm("evaluate", "missing.csv", status=1).stderr

@@ -1,11 +1,14 @@
 import math
+import random
+from dataclasses import replace
 
 import pytest
 
 from hvsm import Document
 from hvsm.errors import InputError
-from tests.formulas import Corpus
-from tests.samples import ARTICLES, build, ids
+from hvsm.evaluation.bm25 import bm25_hits
+from hvsm.progress import silent
+from tests.samples import ARTICLES, build, ids, numbered
 
 QUERIES = [
     Document(id="dry", text="drought and rain on the harvest"),
@@ -45,17 +48,13 @@ def values(evaluation, side="value"):
     return {key: getattr(score, side) for key, score in evaluation.scores.items()}
 
 
-def test_scores_are_those_of_search_and_of_the_flat_cosine(location):
+def test_scores_are_those_of_search(location):
     with build(location) as index:
         evaluation = index.evaluate(queries=QUERIES, qrels=QRELS)
         assert values(evaluation) == mean_scores(lambda text: ids(index.search(text, 100)))
-        flat = Corpus(index, ARTICLES, alpha={"word": 1})
-
-        def rank(text):
-            cosines = flat.similar(text)
-            return sorted(cosines, key=cosines.get, reverse=True)
-
-        assert values(evaluation, "baseline") == mean_scores(rank)
+        texts = [query.text for query in QUERIES]
+        ranked = index.store.read(lambda now: list(bm25_hits(now, texts, 100, silent)))
+    assert values(evaluation, "baseline") == mean_scores(dict(zip(texts, ranked, strict=True)).get)
     assert (evaluation.task, evaluation.size, evaluation.unanswered) == ("retrieval", 3, 1)
     assert evaluation.queries[0].id == "none"
     hits = next(query.hits for query in evaluation.queries if query.id == "dry")
@@ -67,6 +66,33 @@ def test_the_options_of_search_apply(index, options):
     evaluation = index.evaluate(queries=QUERIES, qrels=QRELS, k=2, **options)
     assert values(evaluation) == mean_scores(lambda q: ids(index.search(q, 100, **options)), k=2)
     assert evaluation.scores["ndcg"].name == "nDCG@2"
+
+
+def test_the_baseline_is_bm25(tmp_path):
+    draw = random.Random(0)
+    words = ["bank", "card", "loan", "rain", "goal", "ship", "wheat", "team"]
+    texts = [draw.choices(words, range(1, 9), k=length) for length in range(1, 30)]
+
+    def score(text):
+        total, half = 0, 1.5 * (0.25 + 0.75 * len(text) / 15)
+        for word in ("bank", "bank", "loan", "team"):
+            holders = sum(word in other for other in texts)
+            idf = math.log(1 + (len(texts) - holders + 0.5) / (holders + 0.5))
+            total += idf * text.count(word) / (text.count(word) + half)
+        return total
+
+    index = build(tmp_path / "index", numbered(*map(" ".join, texts)))
+    query = "the banks of a bank, loan and team"
+    (found,) = index.store.read(lambda now: list(bm25_hits(now, [query], 10, silent)))
+    assert [score(texts[int(id_)]) for id_ in found] == sorted(map(score, texts))[:-11:-1]
+
+
+def test_passages_count_for_their_document(tmp_path):
+    long = [replace(d, text=f"{'Nothing to report. ' * 80}\n\n{d.text}") for d in ARTICLES]
+    index = build(tmp_path / "index", long, passages=True)
+    assert values(index.evaluate(queries=QUERIES, qrels=QRELS)) == mean_scores(
+        lambda text: [hit.parent for hit in index.search(text, 100, group=True)]
+    )
 
 
 def test_the_baseline_needs_no_word_dimension(index, tmp_path):

@@ -23,7 +23,7 @@ _MEANING_AT_START, _MEANING_AT_END = 1.2, 0.25
 _STARTS, _ROUNDS = 2, 8
 _NUMBERS_TRIED = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
 _TRIAL_DOCUMENTS = 1500
-_NEARLY_AS_CLEAR = 0.95
+_HANDICAP_OF_TWO = 0.9  # Most piles have two halves, which tell a reader little.
 
 Centres = tuple[Array, Array]  # [word, cluster] and [axis of meaning, cluster]
 
@@ -63,13 +63,13 @@ def _k_means(points: Array, k: int, starts: int) -> Integers:
 
 
 def _number_of_clusters(points: Array) -> int:
-    """The largest number whose silhouette is nearly the best: two halves tell a reader little."""
+    """The number with the best silhouette, which says how well the clusters stand apart."""
     distances, scores = (1 - points @ points.T).clip(0), {1: 0.0}
     np.fill_diagonal(distances, 0)
     for k in _NUMBERS_TRIED:
         if k * k <= len(points) and np.ptp(clusters := _k_means(points, k, 1 + 20 // k)):
             scores[k] = silhouette_score(distances, clusters, metric="precomputed")
-    return max(k for k, score in scores.items() if score >= _NEARLY_AS_CLEAR * max(scores.values()))
+    return max(scores, key=lambda k: scores[k] * (_HANDICAP_OF_TWO if k == 2 else 1))
 
 
 def _centres(words: Any, meaning: Array, clusters: Integers) -> Centres:

@@ -2,9 +2,9 @@
 
 import heapq
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class _Documents:
     vectors: Array
 
     @classmethod
-    def of(cls, stored: Stored, groups: Iterable[int]) -> "_Documents":
+    def of(cls, stored: Stored, groups: Sequence[int]) -> "_Documents":
         counts = stored.counts
         kept = np.flatnonzero(np.isin(dimension_of(counts.keys), groups))
         bounds = np.searchsorted(kept, counts.bounds)
@@ -132,11 +132,13 @@ def topics(
         logging.getLogger("hvsm").warning(
             "Documents that share no word with any topic, left out: %s.", f"{left:,}"
         )
-    found = []
+    found, usage = [], np.bincount(words.indices) / (len(sample.ids) + 1)
     for place, number in enumerate(sorted(members, key=lambda n: (-len(members[n]), n)), 1):
         rows = np.flatnonzero(clusters == number)
         rows = rows[np.argsort(-nearness[rows], kind="stable")]
-        keywords = _keywords(snapshot, space.stems, words, rows, sample.ids)
+        columns, holders = _distinctive(words[rows], usage)
+        examples = [sample.ids[row] for row in rows[holders].tolist()]
+        keywords = _spelled(snapshot, space.stems.keys[columns].tolist(), examples)
         found.append(Topic(place, keywords, [id_ for _, id_ in sorted(members[number])]))
     return found
 
@@ -145,22 +147,20 @@ def _hash(id_: str) -> int:
     return xxh3_64_intdigest(id_.encode())
 
 
-def _keywords(
-    snapshot: Snapshot, stems: TermSet, words: Any, rows: Integers, ids: list[str]
-) -> list[str]:
-    """The stems that most of the rows use and few others do, as the first rows spell them."""
-    own = words[rows]
-    inside = np.bincount(own.indices, minlength=len(stems))
-    everywhere = np.bincount(words.indices, minlength=len(stems))
-    # Each stem's part in the divergence of the topic from the whole.
-    lift = np.log(np.maximum(inside, 1) * (len(ids) + 1) / (np.maximum(everywhere, 1) * len(rows)))
-    weights = own.sum(axis=0) * lift
-    best = np.argsort(-weights, kind="stable")[: 2 * KEYWORDS]
-    best = best[weights[best] > 0]
-    used, firsts = np.unique(own.indices, return_index=True)
-    holders = np.unique(row_of_entries(own.indptr)[firsts[used.searchsorted(best)]])
-    documents = [passages.get(snapshot, ids[row]) for row in rows[holders].tolist()]
-    keys = stems.keys[best].tolist()
-    spelled = snapshot.model.analyzer.spellings("\n\n".join(d.text for d in documents if d), keys)
-    readable = (spelled[key] for key in keys if any(map(str.isalpha, spelled.get(key, ""))))
-    return list(islice(readable, KEYWORDS))
+def _distinctive(words: Any, usage: Array) -> tuple[Integers, Integers]:
+    """The columns that most rows use and few other documents do, and the first rows with them."""
+    used, firsts, counts = np.unique(words.indices, return_index=True, return_counts=True)
+    shares = counts / words.shape[0]
+    divergences = shares * np.log(shares / usage[used])
+    best = np.argsort(-divergences, kind="stable")[: 2 * KEYWORDS]
+    best = best[divergences[best] > 0]
+    return used[best], np.unique(row_of_entries(words.indptr)[firsts[best]])
+
+
+def _spelled(snapshot: Snapshot, stems: list[int], examples: list[str]) -> list[str]:
+    """The stems as those documents write them, without the numbers."""
+    documents = (passages.get(snapshot, id_) for id_ in examples)
+    text = "\n\n".join(document.text for document in documents if document)
+    spellings = snapshot.model.analyzer.spellings(text, stems)
+    words = (spellings.get(stem, "") for stem in stems)
+    return [word for word in words if any(map(str.isalpha, word))][:KEYWORDS]
