@@ -9,6 +9,7 @@ import numpy as np
 from hvsm.analysis.tagged import (
     CAPITAL,
     DIGITS,
+    HYPHENATED,
     INNER_CAPITAL,
     LOWER,
     NAME,
@@ -24,6 +25,7 @@ from hvsm.compiled import kernel
 
 # How tightly a sign binds the tokens on its sides: as in Wi-Fi, os.path, or an address.
 _TIGHT, _DOTTED, _LOOSE, _APART = range(4)
+_PLAIN_LINK, _CODE_LINK = 1, 2
 # Longer runs are hashes and encoded data, which nobody types.
 MAX_NAME_CHARACTERS, MAX_PARTS = 100, 16
 _HASH, _AMPERSAND, _PLUS, _MINUS, _DOT, _SLASH, _COLON, _AT, _UNDERSCORE = map(ord, "#&+-./:@_")
@@ -116,7 +118,7 @@ def find_words(
         room += MAX_PARTS * _is_mixed(token.flags)
     word_bounds, words = np.empty(len(bounds), np.int64), np.empty(room, SPAN)
     cuts = np.empty(MAX_PARTS + 1, np.int64)
-    # For each binding: where the open name starts, its first position, and whether it has a link.
+    # For each binding: where the open name starts, its first position, and the links that it has.
     starts, firsts, is_linked = np.zeros((3, _APART), np.int64)
     count = text_end = word_bounds[0] = 0
     for row in range(len(lengths)):
@@ -141,9 +143,10 @@ def find_words(
             if not token.flags & RUN or (is_spaced and behind == _APART):
                 continue
 
-            ahead, following = _APART, at + 1
+            ahead, following, next_flags = _APART, at + 1, 0
             following += following < stop and tokens[following].tag >= PUNCTUATION
             if following < stop and tokens[following].flags & RUN:
+                next_flags = np.int64(tokens[following].flags)
                 ahead = _binding(text, end, np.int64(tokens[following].start), kinds)
             for level in range(behind):
                 starts[level], firsts[level] = start, first
@@ -160,12 +163,14 @@ def find_words(
                         other - one > end - starts[level] if has_signs else is_linked[level] > 0
                     )
                     if is_name and is_short:
-                        _put(words, count, one, other, firsts[level], position, NAME)
+                        flags = NAME | HYPHENATED * (is_linked[level] == _PLAIN_LINK and not has_signs)
+                        _put(words, count, one, other, firsts[level], position, flags)
                         words[count].key = hash_of(text, one, other)
                         count += 1
                 is_linked[level] = 0
             if ahead < _APART:
-                is_linked[ahead] = 1
+                is_plain = text[end] != _UNDERSCORE and not (token.flags | next_flags) & DIGITS
+                is_linked[ahead] |= _PLAIN_LINK if ahead == _TIGHT and is_plain else _CODE_LINK
             behind = ahead
         word_bounds[row + 1] = count
     return word_bounds, words[:count]

@@ -32,6 +32,8 @@ RUN, UNSPACED, PART, NAME = 16, 32, 64, 128
 CONTENT, FUNCTION, COMPOUND = 256, 512, 1024
 # Kinds of function word: see english.py.
 DECISIVE, PARTICLE, HOMOGRAPH, CONNECTIVE = 2048, 4096, 8192, 16384
+# A name of plain words and hyphens, such as long-term, which many write as two words.
+HYPHENATED = 32768
 
 
 @dataclass(slots=True)

@@ -27,8 +27,8 @@ _STARTING_ALPHA = {
 # Where a job differs. Those of search, and its slope, are chosen by benchmarks/search.py.
 _STARTING_ALPHA_OF = {
     "search": {
-        "noun": 0.4, "verb": 0.4, "adjective": 0.4, "adverb": 0.4, "other": 0.4, "phrase": 0.0,
-        "exact": 0.35, "function": 1.0, "pair": 0.3, "meaning": 1.2,
+        "noun": 0.35, "verb": 0.35, "adjective": 0.35, "adverb": 0.35, "other": 0.35, "phrase": 0.0,
+        "exact": 0.4, "function": 1.0, "pair": 0.3, "meaning": 1.35,
     },
     "classify": {"meaning": 0.8},
     SHORT_CLASSIFY: {"phrase": 0.0, "exact": 0.3, "function": 1.0, "pair": 0.6, "meaning": 1.5},

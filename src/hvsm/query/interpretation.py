@@ -8,7 +8,7 @@ import numpy as np
 from hvsm.analysis.folding import spelling
 from hvsm.analysis.tagged import CONTENT, FUNCTION, NAME, PART, UNSPACED
 from hvsm.arrays import Array
-from hvsm.model.queries import EXCLUDED, REQUIRED, WANTED
+from hvsm.model.queries import EXCLUDED, REQUIRED
 from hvsm.query.phrases import Phrase, TextCheck
 from hvsm.query.spelling import Alternatives, completions, corrections, is_correctable
 from hvsm.query.syntax import Operators
@@ -18,6 +18,8 @@ from hvsm.stores.protocol import Snapshot
 # A correction is a guess, so it counts for less than a word as typed.
 CORRECTION_SHARE = 0.6
 MAX_CORRECTED = 8
+# Among so many other words, quotes mark a title or a saying, which a good hit need not have.
+PROSE_WORDS = 8
 _SHOWN = 4
 
 
@@ -34,6 +36,7 @@ class Interpretation:
 
     terms: dict[int, float] = field(default_factory=dict)
     groups: list[tuple[int, list[int]]] = field(default_factory=list)
+    alternatives: list[list[int]] = field(default_factory=list)  # The keys for one typed word.
     texts: list[str] = field(default_factory=list)
     check: TextCheck = field(default_factory=TextCheck)
     # For the user: the words that stood in for each word or prefix, and what else was asked for.
@@ -42,17 +45,21 @@ class Interpretation:
     lacking: list[str] = field(default_factory=list)
     phrases: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
+    is_prose: bool = False
 
     def apply(self, snapshot: Snapshot, found: Operators, words: Array, statuses: Array) -> None:
         """Take in a query's operators, and note them in the statuses of its words."""
         analyzer, text = snapshot.model.analyzer, found.text
         rivals = len(found.prefixes) + sum(term.endswith("*") for term in found.excluded)
         ends = np.maximum.accumulate(words["end"]).astype(np.int64)
-        for start, end in found.phrases:
-            own = slice(*ends.searchsorted([start, end], "right"))
+        quoted = [slice(*ends.searchsorted(span, "right")) for span in found.phrases]
+        for own in quoted:
+            statuses[own] |= QUOTED | (CARRYING if own.stop - own.start == 1 else 0)
+        unquoted = (statuses & QUOTED == 0) & (words["flags"] & (PART | NAME) == 0)
+        self.is_prose = bool(quoted and unquoted.sum() >= PROSE_WORDS)
+        for own, (start, end) in zip(quoted, found.phrases, strict=True):
             phrase = Phrase.of(words[own])
-            statuses[own] |= QUOTED | (CARRYING if len(phrase.stems) == 1 else 0)
-            if groups := phrase.groups(analyzer):
+            if not self.is_prose and (groups := phrase.groups(analyzer)):
                 self.phrases.append(text[start:end])
                 self.groups += [(REQUIRED, keys) for keys in groups]
                 self.check.required += [] if phrase.is_one_term(analyzer) else [phrase]
@@ -125,7 +132,7 @@ class Interpretation:
         self.texts += found.words
         for key, own in zip(found.keys, found.shares, strict=True):
             self.terms[key] = max(self.terms.get(key, 0.0), share * own)
-        self.groups += [(WANTED, found.keys)] * is_wanted
+        self.alternatives += [found.keys] * is_wanted
 
     def note(self) -> str:
         """What was searched for in place of what was typed."""
@@ -134,6 +141,8 @@ class Interpretation:
             for typed, words in self.replacements.items()
             if not typed.endswith("*")
         ]
+        if self.is_prose:
+            sentences.append("In a query this long, hits need not have the quoted words.")
         if self.cut:
             sentences.append(f"Only the commonest words of {_listed(self.cut, 'and')} were used.")
         if self.lacking:

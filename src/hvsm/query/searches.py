@@ -11,11 +11,11 @@ from hvsm.analysis.counting import count_words
 from hvsm.analysis.tagged import Tagged
 from hvsm.arrays import Array, Integers, bounds_of, row_of_entries
 from hvsm.model import Queries, weigh
-from hvsm.model.queries import Constraints
+from hvsm.model.queries import WANTED, Constraints
 from hvsm.query.interpretation import Interpretation, Remark
 from hvsm.query.phrases import TextCheck
 from hvsm.query.syntax import operators_of
-from hvsm.query.wording import LACKING, UNSPELLED, bonuses_of, doubt, want_words, weigh_words
+from hvsm.query.wording import KEYWORD, LACKING, UNSPELLED, bonuses_of, doubt, want_words, weigh_words
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import STEM_MASK
@@ -85,6 +85,9 @@ def searches(
     counted = count_words(word_bounds, words, phrase, exact, True)
     terms = weigh_words(word_bounds, words, statuses, *counted, exact)
     groups = want_words(word_bounds, words, statuses, exact)
+    for row, own in meanings.items():
+        if exact and statuses[word_bounds[row] : word_bounds[row + 1]][:1].sum() & KEYWORD:
+            own.groups += [(WANTED, keys) for keys in own.alternatives]
     if any(own.terms or own.groups for own in meanings.values()):
         terms, groups = _with_terms(terms, meanings), _with_groups(groups, meanings)
     bounds, keys, frequencies = terms

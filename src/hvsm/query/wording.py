@@ -8,6 +8,7 @@ from hvsm.analysis.tagged import (
     DECISIVE,
     FUNCTION,
     HOMOGRAPH,
+    HYPHENATED,
     NAME,
     PART,
     PARTICLE,
@@ -20,20 +21,27 @@ from hvsm.model.queries import PREFERRED, WANTED
 from hvsm.space.scoring import K1
 from hvsm.space.terms import DIMENSION_MASK, STEM_MASK, phrase_stem, position_of
 
-# What is known of a query's word. No document spells it so; none has it in any form; completions
-# or corrections stand in for it; it is in quotes; it is a function word that carries the query;
-# it is as one with the word before it: in a name, or in a query of function words alone.
-UNSPELLED, LACKING, REPLACED, QUOTED, CARRYING, JOINED = 1, 2, 4, 8, 16, 32
+# What is known of a query's word.
+UNSPELLED = 1  # No document spells it so.
+LACKING = 2  # No document has it in any form.
+REPLACED = 4  # It is a prefix, and its completions stand in for it.
+QUOTED = 8
+CARRYING = 16  # It is a function word that carries the query.
+JOINED = 32  # It is as one with the word before: in a name, or among function words alone.
+KEYWORD = 64  # Its query is a few keywords, all of which a good hit has, and no description.
 
-# A name and its parts both count, so each counts for less than a word.
-NAME_SHARE, PART_SHARE = 0.5, 0.3
+# The most content words that are taken for keywords. A name is one, as are two Chinese characters.
+MAX_KEYWORDS = 5
+# The parts of a name count in full, so the whole counts for less than a word, and the other way
+# round in a token such as KX4410.
+NAME_SHARE, HYPHENATED_SHARE, PART_SHARE = 0.7, 0.2, 0.2
+# Joined words are more like one word than like a pair, and "of wine" is hardly a phrase.
+JOINED_PAIR_SHARE, LIGHT_PAIR_SHARE = 4.0, 0.2
 # A lone "may" or "us" among keywords is perhaps the month or the country.
 HOMOGRAPH_SHARE = 0.8
-# Two parts of a name, or two Chinese characters, are more like a word than like a pair of words.
-JOINED_PAIR_SHARE = 4.0
-# No more words than this are ever all wanted; a longer query is a description.
-MAX_WANTED = 12
-_KEYWORDS = 5
+# In a description, one "not" or "up" matters less.
+DESCRIPTIVE_SHARE = 0.25
+_MAX_SPANS = 96
 
 
 @kernel
@@ -51,40 +59,47 @@ def doubt(words: Array, exact: int, known: Keys, buckets: Array) -> tuple[Array,
 
 @kernel
 def _mark(words: Array, statuses: Array) -> int:
-    """Set CARRYING and JOINED for one query's words, and return the number of function words."""
+    """Set CARRYING, JOINED and KEYWORD in one query, and return its number of function words."""
     contents = functions = 0
     for at in range(len(words)):
-        contents += words[at].flags & CONTENT > 0 or statuses[at] & REPLACED > 0
+        contents += words[at].flags & (CONTENT | NAME) == CONTENT or statuses[at] & REPLACED > 0
         functions += words[at].flags & FUNCTION > 0
-    name_start = len(words) * 64
+    name_start, size = len(words) * MAX_PARTS, 0.0
     for at in range(len(words) - 1, -1, -1):
-        word = words[at]
-        follows_syllable = at > 0 and words[at - 1].flags & word.flags & UNSPACED > 0
-        if word.first > name_start or (follows_syllable and words[at - 1].end == word.start):
+        word, before = words[at], words[max(at - 1, 0)]
+        follows_syllable = before.flags & word.flags & UNSPACED > 0 and before.end == word.start
+        if word.first > name_start or follows_syllable or not contents:
             statuses[at] |= JOINED
-        name_start = min(name_start, np.int64(word.first))
-        is_particle = at > 0 and (words[at - 1].tag == VERB or at == len(words) - 1)
+        if not word.flags & HYPHENATED:
+            name_start = min(name_start, np.int64(word.first))
+        if word.flags & (CONTENT | NAME | PART) == CONTENT:
+            size += 0.5 if word.flags & UNSPACED else 0.0 if statuses[at] & JOINED else 1.0
+        is_particle = at > 0 and (before.tag == VERB or at == len(words) - 1)
         carries = word.flags & (CONTENT | DECISIVE) or (word.flags & PARTICLE and is_particle)
         if word.flags & FUNCTION and (carries or not contents):
-            statuses[at] |= CARRYING if contents else CARRYING | JOINED
+            statuses[at] |= CARRYING
+    for at in range(len(words) if size <= MAX_KEYWORDS and len(words) <= _MAX_SPANS else 0):
+        statuses[at] |= KEYWORD
     return functions
 
 
 @kernel
 def _share(words: Array, statuses: Array, one: int, other: int, is_function: bool) -> float:
-    """How much of a word a term counts for, given the words that it came from."""
+    """How much of a word a term counts for, given the one or two words that it came from."""
     flags, status = words[one].flags | words[other].flags, statuses[one] | statuses[other]
+    carrying = 0.0 if not status & CARRYING else 1.0 if status & KEYWORD else DESCRIPTIVE_SHARE
+    share = HYPHENATED_SHARE if flags & HYPHENATED else NAME_SHARE if flags & NAME else 1.0
     if status & REPLACED:
         return 0.0
     if one == other:
-        if is_function:
-            return 1.0 if status & CARRYING else 0.0
-        return PART_SHARE if flags & PART else NAME_SHARE if flags & NAME else 1.0
+        return carrying if is_function else PART_SHARE if flags & PART else share
     if statuses[other] & JOINED:
-        return JOINED_PAIR_SHARE if not flags & NAME else 0.0
-    if flags & PART or not (flags & CONTENT or status & (CARRYING | QUOTED)):
+        return 0.0 if flags & NAME else JOINED_PAIR_SHARE
+    if flags & PART:
         return 0.0
-    return NAME_SHARE if flags & NAME else 1.0
+    if words[one].flags & words[other].flags & CONTENT or status & QUOTED:
+        return share
+    return share * max(carrying, LIGHT_PAIR_SHARE if flags & CONTENT else 0.0)
 
 
 @kernel
@@ -114,7 +129,7 @@ def weigh_words(
             word = words[one]
             if is_function and word.flags & HOMOGRAPH and word.end - word.start > 1:
                 homograph = word.key & STEM_MASK
-        if homograph and functions == 1 and last - first <= _KEYWORDS:
+        if homograph and functions == 1 and statuses[first] & KEYWORD:
             is_new = True
             for entry in range(new_bounds[row], end):
                 is_new &= kept[entry] != homograph
@@ -130,8 +145,8 @@ def want_words(
 ) -> tuple[Integers, Keys, Integers, Array]:
     """The bounds, keys, groups and kinds of the queries' Constraints.
 
-    Each word that the index has is WANTED, itself or within a name. Its spelling is PREFERRED, or
-    that of the longest name around it, and so are joined pairs and carrying function words.
+    Each keyword that the index has is WANTED, itself or within a name. Its spelling is PREFERRED,
+    or that of the longest name around it, and so are joined pairs and carrying function words.
     """
     bounds, room = np.empty(len(word_bounds), np.int64), 9 * len(words)
     keys, groups, kinds = (
@@ -141,8 +156,8 @@ def want_words(
     )
     end = bounds[0] = 0
     for row in range(len(word_bounds) - 1):
-        first, last, wanted = word_bounds[row], word_bounds[row + 1], 0
-        if not exact or last - first > 4 * MAX_WANTED:
+        first, last = word_bounds[row], word_bounds[row + 1]
+        if first < last and not (exact and statuses[first] & KEYWORD):
             first = last
         for at in range(first, last):
             word = words[at]
@@ -150,14 +165,13 @@ def want_words(
             # Every hit of a single word has it.
             if not (is_smallest and word.flags & CONTENT) or last - first == 1:
                 continue
-            start, outer = end, at
+            outer = at
             while outer < last and words[outer].last <= word.first + MAX_PARTS:
                 if words[outer].first <= word.first and words[outer].flags & CONTENT:
                     keys[end], groups[end], kinds[end] = words[outer].key & STEM_MASK, at, WANTED
                     end += not statuses[outer] & (LACKING | REPLACED)
                 outer += 1
-            wanted += end > start
-        covered = last * 64
+        covered = last * MAX_PARTS + 1
         for at in range(last - 1, first - 1, -1):
             word, status = words[at], statuses[at]
             stem = word.key & STEM_MASK
@@ -180,7 +194,7 @@ def want_words(
             else:
                 continue
             groups[end], kinds[end], end = last + at, PREFERRED, end + 1
-        end = bounds[row + 1] = bounds[row] if wanted > MAX_WANTED else end
+        bounds[row + 1] = end
     return bounds, keys[:end], groups[:end], kinds[:end]
 
 
