@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csc_array, csr_array, random_array
 from sklearn.metrics import mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
@@ -66,7 +66,7 @@ def test_term_statistics():
     chance = np.random.default_rng(0)
     labels, holds = chance.integers(3, size=50), chance.random((50, 8)) < 0.3
     holds[:, 0], holds[:, 1] = True, labels == 2
-    pairs = csr_array(np.eye(3, dtype=np.float32)[labels].T @ holds)
+    pairs = csc_array(np.eye(3, dtype=np.float32)[labels].T @ holds)
     counts = LabelCounts(pairs, np.bincount(labels).astype(float))
     expected = [mutual_info_score(labels, column) for column in holds.T]
     assert information_gain(counts) == pytest.approx(expected, abs=1e-9)

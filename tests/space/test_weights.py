@@ -4,7 +4,7 @@ from math import log, log2, sqrt
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from hvsm.errors import InputError
 from hvsm.space.alpha import PARTS_OF_SPEECH, resolve_alpha
@@ -12,7 +12,7 @@ from hvsm.space.frequency import Frequency
 from hvsm.space.weights import LabelCounts, divergence, idf, relevance_frequency
 
 # Two labels of ten documents each; one term is in both alike, the other in one alone.
-SPREAD = LabelCounts(csr_array([[3.0, 6.0], [3.0, 0.0]]), np.array([10.0, 10.0]))
+SPREAD = LabelCounts(csc_array([[3.0, 6.0], [3.0, 0.0]]), np.array([10.0, 10.0]))
 
 
 def test_smart_frequency_and_idf():

@@ -18,7 +18,8 @@ from hvsm.space.alpha import Alpha, resolve_alpha
 from hvsm.space.counts import Block, Counts, TermMatrix
 from hvsm.space.dense import MEANING, Encoder
 from hvsm.space.frequency import Frequency
-from hvsm.space.norms import sparse_norms
+from hvsm.space.inverted import InvertedBlock, inverted
+from hvsm.space.norms import Norm, sparse_norms
 from hvsm.space.scoring import DISTANCES, JOBS, MEASURES, WINDOW, Job, Saturation, Scoring
 from hvsm.space.statistics import Summary, TermWeights, recount
 from hvsm.vectors import encoder_of, is_outgrown
@@ -58,8 +59,8 @@ class Model:
             list
         )
 
-    def recount(self, blocks: Callable[[], Iterable[Block]]) -> "Model":
-        """The same choices with the statistics of `blocks()`, which is read up to twice."""
+    def recount(self, blocks: Callable[[], Iterable[Block | InvertedBlock]]) -> "Model":
+        """The same choices with the statistics of `blocks()`, which is called up to three times."""
         names = self.analysis.dimensions
         summary, weights = recount(
             blocks,
@@ -171,12 +172,16 @@ class Model:
 
         return self.encoder.encode(counts, weights, is_query=is_query)
 
-    def norms(self, matrix: TermMatrix) -> Array:
+    def norms(self, rows: TermMatrix | InvertedBlock) -> Array:
         """float32 [Norm, sparse dimension, row]."""
         weights, dimensions = self.weights, len(self.analysis.dimensions)
-        found = weights.terms.find(matrix.terms.keys)
-        idf, taught = weights.idf[found], weights.taught[found]
-        return sparse_norms(matrix, self.frequency, dimensions, idf, taught)
+        given = Block(rows, [()] * len(rows)) if isinstance(rows, TermMatrix) else rows
+        parts = [np.empty((len(Norm), dimensions, 0), np.float32)]
+        for block in inverted([given], self.frequency.word_dimensions):
+            found = weights.terms.find(block.lists.keys)
+            idf, taught = weights.idf[found], weights.taught[found]
+            parts.append(sparse_norms(block, self.frequency, dimensions, idf, taught))
+        return np.concatenate(parts, axis=2)
 
     @property
     def power(self) -> float:

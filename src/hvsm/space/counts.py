@@ -39,20 +39,6 @@ def sum_counts(
     return sums
 
 
-@kernel
-def _count_holders(bounds: Integers, columns: Array, rows: Integers, holders: Array) -> None:
-    for row in rows:
-        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            holders[columns[entry]] += 1
-
-
-@kernel
-def _sum_keys(bounds: Integers, columns: Array, keys: Keys, sums: Keys) -> None:
-    for row in range(len(sums)):
-        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            sums[row] += keys[columns[entry]]
-
-
 @dataclass(slots=True)
 class Counts:
     """Row i has the terms `keys[bounds[i]:bounds[i + 1]]`, each once, in order of first use.
@@ -112,18 +98,6 @@ class TermMatrix:
     def sums(self, dimensions: Sequence[int]) -> Floats:
         """Each row's total count in the dimensions."""
         return sum_counts(self.bounds, self.terms.keys, self.counts, dimensions, self.columns)
-
-    def holders(self, rows: Integers) -> Array:
-        """How many of the rows hold each term."""
-        holders = np.zeros(len(self.terms), np.uint32)
-        _count_holders(self.bounds, self.columns, rows, holders)
-        return holders
-
-    def fingerprints(self) -> Keys:
-        """A hash of each row's set of terms."""
-        sums = np.zeros(len(self), np.uint64)
-        _sum_keys(self.bounds, self.columns, self.terms.keys, sums)
-        return sums
 
     def flat(self) -> Counts:
         return Counts(self.bounds, self.terms.keys[self.columns], self.counts.astype(np.uint32))

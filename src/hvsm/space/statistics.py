@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers, Keys, bounds_of
+from hvsm.arrays import Array, Keys, bounds_of
+from hvsm.compiled import on_all_cores
 from hvsm.space.counts import Block
 from hvsm.space.frequency import Frequency
-from hvsm.space.terms import TermSet, dimension_of
+from hvsm.space.inverted import InvertedBlock, inverted
+from hvsm.space.terms import MAX_DIMENSIONS, TermSet, dimension_of
 from hvsm.space.weights import TAUGHT, LabelCounts, idf
 
 # A term spread like the corpus has no divergence, yet a text of such terms still has neighbours.
@@ -48,17 +52,17 @@ class TermWeights:
     def arrays(self) -> dict[str, Array]:
         """What `from_arrays` reads. Weights that are IDF are not kept twice."""
         others = {"taught": self.taught, "relevance": self.relevance}
-        arrays = {"keys": self.terms.keys, "buckets": self.terms.buckets, "idf": self.idf}
+        arrays = {"keys": self.terms.keys, "idf": self.idf}
         return arrays | {name: own for name, own in others.items() if own is not self.idf}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "TermWeights":
-        terms, rarity = TermSet(arrays["keys"], arrays["buckets"]), arrays["idf"]
+        terms, rarity = TermSet.of_sorted(arrays["keys"]), arrays["idf"]
         return cls(terms, rarity, arrays.get("taught", rarity), arrays.get("relevance", rarity))
 
 
 def recount(
-    blocks: Callable[[], Iterable[Block]],
+    blocks: Callable[[], Iterable[Block | InvertedBlock]],
     *,
     frequency: Frequency,
     dimensions: int,
@@ -67,17 +71,31 @@ def recount(
 ) -> tuple[Summary, TermWeights]:
     """`paired` are the dimensions whose terms are pairs of words."""
     label_sets: Counter[tuple[str, ...]] = Counter()
-    words, pairs, length = _Holders(), _Holders(), 0.0
+    holders = _Holders()
+    is_paired = np.isin(range(MAX_DIMENSIONS), paired)
+
+    def count(block: InvertedBlock, share: float) -> tuple[Keys, Array, int]:
+        """The holders of each term. Pairs are counted in a share of the documents."""
+        lists, sample = block.lists, block.live
+        found = lists.holders(sample)
+        if share < 1:  # Chosen by their terms, so that their order does not matter.
+            sample = sample & (lists.sums(lists.keys) < share * 2**64)
+            found = np.where(is_paired[dimension_of(lists.keys)], lists.holders(sample), found)
+        return lists.keys, found, int(sample.sum())
+
+    length, sampled = 0.0, 0
     for block in blocks():
-        label_sets.update(block.labels)
-        length += block.matrix.sums(frequency.word_dimensions).sum()
-        keys, found = block.matrix.terms.keys, block.matrix.holders(np.arange(len(block.matrix)))
-        is_pair = np.isin(dimension_of(keys), paired)
-        words.add(keys, found * ~is_pair)
-        pairs.add(keys, found * is_pair * (length <= PAIR_SAMPLE_WORDS))
-    documents = sampled = label_sets.total()
-    if length > PAIR_SAMPLE_WORDS:
-        pairs, sampled = _sample_pairs(blocks(), paired, PAIR_SAMPLE_WORDS / length)
+        if isinstance(block, InvertedBlock):
+            label_sets.update(compress(block.labels, block.live.tolist()))
+            length += float(block.lengths @ block.live)
+        else:
+            label_sets.update(block.labels)
+            length += block.matrix.sums(frequency.word_dimensions).sum()
+    documents, share = label_sets.total(), PAIR_SAMPLE_WORDS / max(length, 1)
+    for keys, found, size in on_all_cores(partial(count, share=share), inverted(blocks())):
+        holders.add(keys, found)
+        sampled += size
+    keys, found = holders.merged()
     labels: Counter[str] = Counter()
     for label_set, size in label_sets.items():
         labels.update(dict.fromkeys(label_set, size))
@@ -85,14 +103,13 @@ def recount(
         documents=documents,
         labels=dict(sorted(labels.items())),
         multi_label=any(len(label_set) > 1 for label_set in label_sets),
-        vocabulary=(words.sizes(dimensions) + pairs.sizes(dimensions)).tolist(),
+        vocabulary=np.bincount(dimension_of(keys), minlength=dimensions).tolist(),
         mean_length=float(length / max(documents, 1)),
     )
-    (word_keys, word_holders), (pair_keys, pair_holders) = words.shared(), pairs.shared()
-    keys = np.append(word_keys, pair_keys)
-    order = np.argsort(keys, kind="stable")
-    terms = TermSet.of_sorted(keys[order])
-    rarity = np.append(idf(documents, word_holders), idf(sampled, pair_holders))[order]
+    shared = np.flatnonzero(found > 1)
+    terms = TermSet.of_sorted(keys[shared])
+    rarity = idf(documents, found[shared])
+    rarity += is_paired[dimension_of(terms.keys)] * (idf(sampled, 1) - idf(documents, 1))
     rarity = np.append(rarity, idf(documents, np.ones(1))).astype(np.float32)
     if len(labels) < 2:
         return summary, TermWeights(terms, rarity, rarity, rarity)
@@ -108,22 +125,14 @@ class _Holders:
         self._parts: list[tuple[Keys, Array]] = []
 
     def add(self, keys: Keys, holders: Array) -> None:
-        if len(held := np.flatnonzero(holders)):
-            self._parts.append((keys[held], holders[held]))
-            # Merging when the newcomers outweigh the total keeps the work linear.
-            if sum(len(own) for own, _ in self._parts[1:]) > len(self._parts[0][0]):
-                self._merged()
+        if not holders.all():
+            keys, holders = keys[holders > 0], holders[holders > 0]
+        self._parts.append((keys, holders.astype(np.uint32)))
+        # Merging when the newcomers outweigh the total keeps the work linear.
+        if sum(len(own) for own, _ in self._parts[1:]) > len(self._parts[0][0]):
+            self.merged()
 
-    def sizes(self, dimensions: int) -> Integers:
-        return np.bincount(dimension_of(self._merged()[0]), minlength=dimensions)
-
-    def shared(self) -> tuple[Keys, Array]:
-        """The terms of two documents or more, in order."""
-        keys, holders = self._merged()
-        kept = np.flatnonzero(holders > 1)
-        return keys[kept], holders[kept]
-
-    def _merged(self) -> tuple[Keys, Array]:
+    def merged(self) -> tuple[Keys, Array]:
         if len(self._parts) != 1:
             every = np.concatenate([np.empty(0, np.uint64), *(keys for keys, _ in self._parts)])
             terms = TermSet.of(every)
@@ -134,46 +143,32 @@ class _Holders:
         return self._parts[0]
 
 
-def _sample_pairs(
-    blocks: Iterable[Block], paired: Sequence[int], share: float
-) -> tuple[_Holders, int]:
-    """The pairs of a share of the documents, chosen by their terms, and how many those are."""
-    pairs, sampled = _Holders(), 0
-    for block in blocks:
-        matrix = block.matrix
-        rows = np.flatnonzero(matrix.fingerprints() < share * 2**64)
-        is_pair = np.isin(dimension_of(matrix.terms.keys), paired)
-        pairs.add(matrix.terms.keys, matrix.holders(rows) * is_pair)
-        sampled += len(rows)
-    return pairs, sampled
-
-
-def count_labels(blocks: Iterable[Block], terms: TermSet, labels: list[str]) -> LabelCounts:
+def count_labels(
+    blocks: Iterable[Block | InvertedBlock], terms: TermSet, labels: list[str]
+) -> LabelCounts:
     """The labels of the documents that hold each of `terms`."""
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array
 
     number = {label: position for position, label in enumerate(labels)}
-    pairs: Any = csr_array((len(labels), len(terms)), dtype=np.float32)
+    pairs: Any = csc_array((len(labels), len(terms)), dtype=np.float32)
     sizes = np.zeros(len(labels))
-    for block in blocks:
-        matrix = block.matrix
-        lengths = np.array([len(own) for own in block.labels], np.int64)
-        shares = np.repeat(1 / np.maximum(lengths, 1), lengths)
-        numbers = np.array([number[label] for own in block.labels for label in own], np.int32)
-        sizes += np.bincount(numbers, shares, len(labels))
-        membership = csr_array(
-            (shares.astype(np.float32), numbers, bounds_of(lengths).astype(np.int32)),
-            shape=(len(matrix), len(labels)),
+    for block in inverted(blocks):
+        own = [
+            row if live else () for row, live in zip(block.labels, block.live.tolist(), strict=True)
+        ]
+        lengths = np.fromiter(map(len, own), np.int64, len(own))
+        if not lengths.any():
+            continue
+        numbers = np.array([number[label] for row in own for label in row], np.uint32)
+        sizes += np.bincount(numbers, np.repeat(1 / np.maximum(lengths, 1), lengths), len(labels))
+        positions = terms.find(block.lists.keys)
+        known = np.flatnonzero(positions < len(terms))
+        ends, rows, totals = block.lists.count_labels(
+            known, bounds_of(lengths), numbers, len(labels)
         )
-        presence = csr_array(
-            (
-                np.ones(len(matrix.columns), np.float32),
-                terms.find(matrix.terms.keys).view(np.int32)[matrix.columns],
-                matrix.bounds.astype(np.int32),
-            ),
-            shape=(len(matrix), len(terms) + 1),
-        )
-        found = (membership.T.tocsr() @ presence)[:, :-1]
+        bounds = np.zeros(len(terms) + 1, np.int32)
+        bounds[positions[known] + 1] = ends
+        found = csc_array((totals, rows.view(np.int32), np.maximum.accumulate(bounds)), pairs.shape)
         pairs = pairs + found if pairs.nnz else found
     return LabelCounts(pairs, sizes)
 
@@ -184,5 +179,5 @@ def taught_weights(counts: LabelCounts, weighting: str) -> Array:
 
     weigh = TAUGHT[weighting]
     sizes = counts.label_sizes
-    seen_once = np.average(weigh(LabelCounts(eye_array(len(sizes)).tocsr(), sizes)), weights=sizes)
+    seen_once = np.average(weigh(LabelCounts(eye_array(len(sizes)).tocsc(), sizes)), weights=sizes)
     return np.maximum(np.append(weigh(counts), seen_once), _LEAST_WEIGHT).astype(np.float32)

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers
+from hvsm.arrays import Array, Floats, Integers, row_of_entries
 
 PSEUDO_DOCUMENTS = 2.0
 # About twenty words, in the default dimensions.
 LEAD_TERMS = 90
 
 
-def idf(documents: int, frequencies: Array) -> Floats:
+def idf(documents: int, frequencies: Array | int) -> Floats:
     """Eq. 2. An empty corpus counts as one document, so that every weight is positive."""
     return np.log((1.0 + max(documents, 1)) / frequencies)
 
@@ -26,11 +27,11 @@ def emphasis(bounds: Integers, lead: float) -> Floats:
     return factors
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class LabelCounts:
     """How terms spread over labels. A document with n labels gives 1/n to each.
 
-    `pairs` is a SciPy CSR array, labels by terms, of the documents that have both.
+    `pairs` is a SciPy CSC array, labels by terms, of the documents that have both.
     """
 
     pairs: Any
@@ -38,16 +39,26 @@ class LabelCounts:
 
     @property
     def pair_labels(self) -> Array:
-        return np.repeat(np.arange(len(self.label_sizes)), np.diff(self.pairs.indptr))
+        labels: Array = self.pairs.indices
+        return labels
+
+    @cached_property
+    def pair_terms(self) -> Integers:
+        return row_of_entries(self.pairs.indptr)
+
+    @cached_property
+    def holders(self) -> Floats:
+        """How many labelled documents have each term."""
+        return self.sum_by_term(self.pairs.data)
 
     def sum_by_term(self, values: Array) -> Floats:
-        return np.bincount(self.pairs.indices, values, self.pairs.shape[1]).astype(np.float64)
+        return np.bincount(self.pair_terms, values, self.pairs.shape[1]).astype(np.float64)
 
 
 def divergence(counts: LabelCounts) -> Floats:
     """√KL(a term's smoothed label distribution ‖ the corpus's)."""
     prior = (counts.label_sizes / counts.label_sizes.sum())[counts.pair_labels]
-    totals = counts.sum_by_term(counts.pairs.data) + PSEUDO_DOCUMENTS
+    totals = counts.holders + PSEUDO_DOCUMENTS
     # With p = (n + 2·prior) / total, the sum over labels needs only the pairs that occur.
     smoothed = counts.pairs.data + PSEUDO_DOCUMENTS * prior
     excess = counts.sum_by_term(smoothed * np.log(smoothed / (PSEUDO_DOCUMENTS * prior)))
@@ -57,14 +68,14 @@ def divergence(counts: LabelCounts) -> Floats:
 def relevance_frequency(counts: LabelCounts) -> Floats:
     """The largest over labels of log2(2 + a / max(1, c)): a documents inside it, c outside."""
     inside = np.zeros(counts.pairs.shape[1], counts.pairs.dtype)
-    np.maximum.at(inside, counts.pairs.indices, counts.pairs.data)
-    outside = counts.sum_by_term(counts.pairs.data) - inside
+    np.maximum.at(inside, counts.pair_terms, counts.pairs.data)
+    outside = counts.holders - inside
     return np.log2(2.0 + inside / np.maximum(outside, 1.0))
 
 
 def rare_divergence(counts: LabelCounts) -> Floats:
     """The geometric mean of `divergence` and the IDF among labelled documents."""
-    holders = np.maximum(counts.sum_by_term(counts.pairs.data), 1.0)
+    holders = np.maximum(counts.holders, 1.0)
     return np.sqrt(divergence(counts) * idf(round(counts.label_sizes.sum()), holders))
 
 
@@ -76,7 +87,7 @@ def information_gain(counts: LabelCounts) -> Floats:
         return logs
 
     total, inside = counts.label_sizes.sum(), counts.pairs.data.astype(np.float64)
-    sizes, holders = counts.label_sizes[counts.pair_labels], counts.sum_by_term(inside)
+    sizes, holders = counts.label_sizes[counts.pair_labels], counts.holders
     joint = counts.sum_by_term(
         spread(inside) + spread(np.maximum(sizes - inside, 0)) - spread(sizes)
     )

@@ -14,10 +14,11 @@ from hvsm.arrays import Array, Integers, Keys
 from hvsm.document import Document
 from hvsm.errors import InputError
 from hvsm.model import Model, Queries
-from hvsm.space.counts import Counts, TermMatrix
+from hvsm.space.counts import Counts
 from hvsm.space.dense import inverse_lengths, quantised
+from hvsm.space.inverted import InvertedBlock
 from hvsm.space.norms import Norm
-from hvsm.stores.embedded.postings import MAX_ROWS, Postings, Run, bases_of
+from hvsm.space.postings import MAX_ROWS, Postings, Run, bases_of
 from hvsm.stores.embedded.ranking import Ranker, bitsets
 from hvsm.stores.embedded.segment import hash_ids
 from hvsm.stores.protocol import Needs, Ranking, Selection, Table
@@ -69,11 +70,9 @@ class _Rows:
         self.lengths = model.frequency.lengths(counts.bounds, counts.keys, counts.counts)
         self.ties = table.ties[span]
         self.labelled = np.fromiter(map(bool, table.all_labels[span]), bool)
+        live = np.ones(len(counts), bool)
+        self.block = InvertedBlock(self.postings, table.all_labels[span], self.lengths, live)
         self._dense = None if table.all_dense is None else table.all_dense[:, span]
-
-    @cached_property
-    def matrix(self) -> TermMatrix:
-        return self.postings.matrix()
 
     @cached_property
     def vectors(self) -> tuple[Array, Array]:
@@ -101,7 +100,7 @@ class _Weighted:
 
     @cached_property
     def _norms(self) -> Array:
-        return self._model.norms(self._rows.matrix)
+        return self._model.norms(self._rows.block)
 
 
 class MemorySnapshot:
@@ -125,6 +124,10 @@ class MemorySnapshot:
         other = copy(self)
         other.model = model
         return other
+
+    def blocks(self) -> list[InvertedBlock]:
+        """For `Model.recount`."""
+        return [rows.block for rows in self._parts]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_ranker"}

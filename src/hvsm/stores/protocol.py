@@ -15,6 +15,7 @@ from hvsm.document import Document
 from hvsm.filters import Condition
 from hvsm.model import Model, Queries
 from hvsm.space.counts import Block, Counts
+from hvsm.space.inverted import InvertedBlock
 
 Answer = TypeVar("Answer")
 
@@ -177,10 +178,10 @@ class Writer(Protocol):
     def settle(self) -> Tally:
         """End the puts and deletes. From here, `blocks` and `documents` show their result."""
 
-    def blocks(self) -> Iterator[Block]: ...
+    def blocks(self) -> Iterator[Block | InvertedBlock]: ...
 
     def documents(self) -> Iterator[Document]:
-        """In the order of the rows of `blocks`."""
+        """All that the index will hold."""
 
     def commit(self, model: Model, *, churn: int, redo: Redo) -> None:
         """Make the write visible and durable. With Redo.NOTHING, `model` is `self.model`."""

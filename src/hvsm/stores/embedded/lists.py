@@ -6,8 +6,8 @@ import numpy as np
 
 from hvsm.arrays import Array, Integers, Keys
 from hvsm.compiled import kernel
+from hvsm.space.postings import read_list, terms_of
 from hvsm.space.terms import STEM_MASK
-from hvsm.stores.embedded.postings import read_list, terms_of
 from hvsm.stores.embedded.views import View, view_of
 
 EVERY_ROW = -1  # As a number of candidates: nothing has narrowed them.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hvsm.stores.embedded.postings import MAX_ROWS
+from hvsm.space.postings import MAX_ROWS
 
 # A segment is built in memory, so these bound the memory that indexing needs.
 MAX_ENTRIES = 16_000_000

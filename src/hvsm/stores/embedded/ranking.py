@@ -12,6 +12,7 @@ from hvsm.arrays import Array, Floats, Integers, Keys
 from hvsm.compiled import kernel
 from hvsm.model import Model, Queries
 from hvsm.model.queries import EXCLUDED, PREFERRED, REQUIRED, WANTED
+from hvsm.space.postings import COUNTED, MAX_ROWS, ROW_BITS, read_list, terms_of
 from hvsm.space.scoring import K1, Scoring
 from hvsm.space.terms import STEM_MASK
 from hvsm.stores.embedded.heaps import (
@@ -33,7 +34,6 @@ from hvsm.stores.embedded.lists import (
     next_list,
     place_in,
 )
-from hvsm.stores.embedded.postings import COUNTED, MAX_ROWS, ROW_BITS, read_list, terms_of
 from hvsm.stores.embedded.sketches import shortlist
 from hvsm.stores.embedded.vectors import add_dense, dense_sum
 from hvsm.stores.embedded.views import (

@@ -17,10 +17,11 @@ from hvsm.bundle import Bundle, write_bundle
 from hvsm.document import Document
 from hvsm.model import Model
 from hvsm.space.counts import Counts
+from hvsm.space.inverted import InvertedBlock
+from hvsm.space.postings import Postings, Run, bases_of
 from hvsm.space.terms import TermSet
 from hvsm.stores.embedded.facets import Facets, index_facets
 from hvsm.stores.embedded.merging import Size
-from hvsm.stores.embedded.postings import Postings, Run, bases_of
 from hvsm.stores.embedded.records import Records, pack_records
 from hvsm.stores.protocol import Batch
 
@@ -62,9 +63,11 @@ class SegmentBuilder:
             # The first byte keeps a record from being empty.
             self._counts += [b"\0" + entries[a:b].tobytes() for a, b in pairwise(counts.bounds)]
 
-    def invert(self) -> Postings:
+    def invert(self, live: Array) -> InvertedBlock:
         runs, self._runs = self._runs, []
-        return Postings.of(runs, len(self.documents), self._bases)
+        postings = Postings.of(runs, len(self.documents), self._bases)
+        labels = [tuple(document.labels) for document in self.documents]
+        return InvertedBlock(postings, labels, np.concatenate(self._lengths), live)
 
     def write(self, path: Path, postings: Postings, hashes: Keys) -> None:
         """Of rows with the same id, only the first can be found."""
@@ -147,6 +150,9 @@ class Segment:
     @cached_property
     def _counts(self) -> Records:
         return Records(self.bundle, "counts")
+
+    def block(self, live: Array) -> InvertedBlock:
+        return InvertedBlock(self.postings, self.labels, self.bundle["lengths"], live)
 
     def find(self, hashes: Keys) -> Integers:
         """The row of each hashed id, deleted or not, or -1."""

@@ -15,8 +15,8 @@ from hvsm.arrays import Array, Integers, Keys
 from hvsm.bundle import Bundle, damaged
 from hvsm.errors import DamagedIndexError, InputError
 from hvsm.model import Model, Queries
+from hvsm.space.postings import ROW_BITS
 from hvsm.stores.embedded.manifest import Manifest
-from hvsm.stores.embedded.postings import ROW_BITS
 from hvsm.stores.embedded.ranking import Ranker, bitsets
 from hvsm.stores.embedded.segment import Segment, hash_ids
 from hvsm.stores.embedded.table import SegmentTable, Stored

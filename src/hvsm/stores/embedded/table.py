@@ -13,8 +13,8 @@ from hvsm.document import Document
 from hvsm.model import Model
 from hvsm.space.counts import Counts
 from hvsm.space.norms import Norm
+from hvsm.space.postings import MAX_ROWS, ROW_BITS, Postings
 from hvsm.stores.embedded.manifest import SegmentFiles
-from hvsm.stores.embedded.postings import MAX_ROWS, ROW_BITS, Postings
 from hvsm.stores.embedded.segment import Segment
 from hvsm.stores.embedded.views import SKETCH
 
@@ -65,7 +65,7 @@ class Stored:
 
     @cached_property
     def _all_norms(self) -> Array:
-        return self.model.norms(self.postings.matrix())
+        return self.model.norms(self.segment.block(self.live))
 
     def vectors(self) -> tuple[Array, Array]:
         if not (bundle := self.bundles.get(self.files.dense)):

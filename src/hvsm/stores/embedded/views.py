@@ -9,9 +9,9 @@ from hvsm.arrays import Array, Integers
 from hvsm.compiled import array_at, kernel
 from hvsm.space.frequency import Frequency
 from hvsm.space.norms import Norm
+from hvsm.space.postings import Postings
 from hvsm.space.scoring import Scoring
 from hvsm.stores.embedded.heaps import BLOCK
-from hvsm.stores.embedded.postings import Postings
 
 SIMILARITY, SATURATED, EUCLIDEAN, CITYBLOCK = range(4)
 _MODES = {"euclidean": EUCLIDEAN, "cityblock": CITYBLOCK}

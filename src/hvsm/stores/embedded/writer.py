@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from hvsm.document import Document
 from hvsm.errors import DamagedIndexError
 from hvsm.model import Model
 from hvsm.model.model import VECTORS
-from hvsm.space.counts import Block, Counts, TermMatrix
+from hvsm.space.counts import Counts, TermMatrix
 from hvsm.space.dense import inverse_lengths, quantised
+from hvsm.space.inverted import InvertedBlock
 from hvsm.space.norms import Norm
 from hvsm.stores.embedded.manifest import Manifest, SegmentFiles, new_name
 from hvsm.stores.embedded.merging import Size, plan_merges
@@ -32,13 +34,13 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(eq=False)
 class _Entry:
-    """A segment in this write. The newest one has a `block` while its file is being written."""
+    """A segment in this write. The `newest` one is counted while its file is being written."""
 
     files: SegmentFiles
     opening: Future[Segment]
     live: Array
     dense: Bundle | None = None
-    block: Block | None = None
+    newest: InvertedBlock | None = None
     has_new_deletions: bool = False
 
     @property
@@ -46,8 +48,8 @@ class _Entry:
         return self.opening.result()
 
     @property
-    def matrix(self) -> TermMatrix:
-        return self.block.matrix if self.block else self.segment.postings.matrix()
+    def block(self) -> InvertedBlock:
+        return self.newest or self.segment.block(self.live)
 
 
 class EmbeddedWriter:
@@ -63,7 +65,7 @@ class EmbeddedWriter:
         self._old_count, self._replaced = len(self._entries), 0
         self._has_deleted_words = bool(before and before.manifest.has_deleted_words)
         self._builder, self._words = SegmentBuilder(model), set[str]()
-        self._background = ThreadPoolExecutor(1)
+        self._background = ThreadPoolExecutor(2)
 
     def close(self) -> None:
         self._background.shutdown(cancel_futures=True)
@@ -87,17 +89,14 @@ class EmbeddedWriter:
 
     def settle(self) -> Tally:
         self._flush()
+        self._sorted_words = self._background.submit(WordList.of, self._words)
         return Tally(self._documents, self._replaced)
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[InvertedBlock]:
         for entry in self._entries:
             if entry.live.any():
-                block = entry.block or Block(entry.matrix, entry.segment.labels)
-                if not entry.live.all():
-                    rows = np.flatnonzero(entry.live)
-                    block = Block(block.matrix.take(rows), [block.labels[r] for r in rows.tolist()])
-                yield block
-                if not entry.block:
+                yield entry.block
+                if not entry.newest:
                     entry.segment.bundle.release()
 
     def documents(self) -> Iterator[Document]:
@@ -123,7 +122,7 @@ class EmbeddedWriter:
         if len(self._entries) > 1 or not all(entry.live.all() for entry in self._entries):
             self._merge(model, thorough=is_thorough)
         self._save_deletions()
-        files = [self._finish(entry, model) for entry in self._entries]
+        files = list(on_all_cores(partial(self._finish, model), self._entries))
         has_deleted_words = self._has_deleted_words and not is_thorough
         manifest = Manifest(
             model_file, files, self._documents, churn, word_files, has_deleted_words
@@ -158,20 +157,17 @@ class EmbeddedWriter:
     def _start_segment(self, builder: SegmentBuilder, hashes: Array, live: Array) -> _Entry:
         for entry in self._entries:
             entry.opening.result()  # One segment at a time bounds memory.
-            entry.block = None
-        name, postings = new_name("segment"), builder.invert()
+            entry.newest = None
+        name, block = new_name("segment"), builder.invert(live)
 
         def write() -> Segment:
-            builder.write(self._folder / name, postings, hashes)
+            builder.write(self._folder / name, block.postings, hashes)
             return Segment(Bundle.open(self._folder / name))
 
-        entry = _Entry(SegmentFiles(name), self._background.submit(write), live)
+        entry = _Entry(SegmentFiles(name), self._background.submit(write), live, newest=block)
         entry.has_new_deletions = not live.all()
         if len(dense := [part for part in builder.dense if part is not None]) == len(builder.dense):
             self._save_dense(entry, np.concatenate(dense, axis=1))
-        if not self._entries:  # It is likely the only one, whose counts are needed at once.
-            labels = [tuple(document.labels) for document in builder.documents]
-            entry.block = Block(postings.matrix(), labels)
         return entry
 
     def _merge(self, model: Model, *, thorough: bool) -> None:
@@ -190,24 +186,26 @@ class EmbeddedWriter:
             self._entries = [entry for entry in self._entries if entry not in group]
             self._entries.append(self._start_segment(builder, hashes, np.ones(len(hashes), bool)))
 
-    def _finish(self, entry: _Entry, model: Model) -> SegmentFiles:
+    def _finish(self, model: Model, entry: _Entry) -> SegmentFiles:
         """Write what the segment lacks."""
         segment = entry.segment
         lacks_vectors = model.dense_dimensions and not entry.files.dense
         if entry.files.norms and not lacks_vectors:
             return entry.files
-        matrix = entry.matrix
+        block = entry.block
 
-        def embed(first: int) -> Array:
+        def embed(matrix: TermMatrix, first: int) -> Array:
             rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(matrix)))
             counts = matrix.take(rows).flat()
             counts.texts = [document.text for document in segment.documents(rows)]
             return quantised(model.embed(counts))
 
         if lacks_vectors:
-            parts = on_all_cores(embed, range(0, len(matrix), _ROWS_AT_ONCE))
+            parts = on_all_cores(
+                partial(embed, block.lists.matrix()), range(0, len(segment), _ROWS_AT_ONCE)
+            )
             self._save_dense(entry, np.concatenate(list(parts), axis=1))
-        norms = model.norms(matrix)
+        norms = model.norms(block)
         kept = [Norm.IDF] if model.weights.taught is model.weights.idf else [Norm.IDF, Norm.TAUGHT]
         segment.bundle.release()
         return replace(entry.files, norms=self._save("norms", {n.name: norms[n] for n in kept}))
@@ -224,14 +222,15 @@ class EmbeddedWriter:
     def _save_words(self, thorough: bool) -> list[str]:
         """The files of the word lists. Each is under half the size of the one before."""
         names = list(self._before.manifest.words) if self._before else []
-        lists: list[WordList] = []
+        lists, new = list[WordList](), self._sorted_words.result()
         if thorough and names and (self._has_deleted_words or not self._has_intact_words()):
             names, texts = [], (document.text for document in self.documents())
             while some := list(islice(texts, _ROWS_AT_ONCE)):
                 self._words.update(self.model.analyzer.count(some, with_words=True).words)
+            new = WordList.of(self._words)
         elif self._before and self._words:
             lists = list(self._before.words())
-        new = WordList.of(self._words).difference(lists)
+        new = new.difference(lists) if lists else new
         if len(new):
             while lists and len(lists[-1]) < 2 * len(new):
                 new, names = WordList.union([lists.pop(), new]), names[:-1]
@@ -259,7 +258,7 @@ class EmbeddedWriter:
 def _counts(entry: _Entry, rows: Integers) -> Counts:
     if "counts" in entry.segment.bundle:
         return entry.segment.stored_counts(rows)
-    matrix = entry.matrix
+    matrix = entry.block.lists.matrix()
     return (matrix if len(rows) == len(matrix) else matrix.take(rows)).flat()
 
 

@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers, Keys, bounds_of
+from hvsm.arrays import Array, Integers, Keys
 from hvsm.compiled import kernel, on_all_cores
-from hvsm.space.counts import Counts, TermMatrix
+from hvsm.space.counts import Counts
 from hvsm.space.terms import (
     DIMENSION_MASK,
     MAX_DIMENSIONS,
@@ -158,46 +158,6 @@ def _write_lists(
     return stream[:at].copy()
 
 
-@kernel
-def _read_terms(directory: Array, stream: Array, bits: Any, bases: Keys, sizes: Integers) -> Keys:
-    """The terms of each list in turn. Each row's number of terms is added to `sizes`."""
-    terms, count = np.empty(len(stream), np.uint64), 0
-    for bucket in range(np.uint64(len(directory) - 1)):
-        at = np.uint64(directory[bucket])
-        while at < directory[bucket + np.uint64(1)]:
-            key, first, length, at = read_list(stream, at, bucket, bits)
-            before = count
-            for term in terms_of(key, bases):
-                terms[count] = term
-                count += term != NO_TERM
-            for place in range(first, first + length):
-                sizes[stream[place]] += count - before
-    return terms[:count]
-
-
-@kernel
-def _read_entries(
-    stream: Array, bits: Any, bases: Keys, numbers: Array, levels: Array, ends: Integers
-) -> tuple[Array, Array]:
-    """The columns and counts of a matrix whose rows start at `ends`, which move to their ends."""
-    columns, counts = np.empty(ends[-1], np.uint32), np.empty(ends[-1], np.uint32)
-    at, term, any_bucket = np.uint64(0), np.uint64(0), ~np.uint64(0)
-    while at < len(stream):
-        key, first, length, at = read_list(stream, at, any_bucket, bits)
-        shared = np.uint64(0)
-        for own in terms_of(key, bases):
-            shared += np.uint64(own != NO_TERM)
-        for place in range(first, first + length):
-            row = stream[place]
-            count = levels[stream[place + length]] if key & COUNTED else np.uint32(1)
-            end = np.uint64(ends[row])
-            for step in range(shared):
-                columns[end + step], counts[end + step] = numbers[term + step], count
-            ends[row] = end + shared
-        term += shared
-    return columns, counts
-
-
 @dataclass(frozen=True, slots=True)
 class Run:
     """The postings of some rows, not yet sorted. Part i has the entries bounds[i]:bounds[i + 1]."""
@@ -256,13 +216,3 @@ class Postings:
     def bits(self) -> int:
         """How many of a key's high bits choose its bucket."""
         return (len(self.directory) - 1).bit_length() - 1
-
-    def matrix(self) -> TermMatrix:
-        """The counts that were inverted. A row's terms are in order of key, not of first use."""
-        sizes, bits = np.zeros(self.rows, np.int64), np.uint64(self.bits)
-        terms, numbers = TermSet.numbering(
-            _read_terms(self.directory, self.stream, bits, self.bases, sizes)
-        )
-        bounds = bounds_of(sizes)
-        entries = _read_entries(self.stream, bits, self.bases, numbers, self.levels, bounds.copy())
-        return TermMatrix(terms, bounds, *entries)
