@@ -65,6 +65,10 @@ class Document:
         ):
             raise self.error(f"labels must be a list of non-empty strings, not {labels!r:.80}")
         object.__setattr__(self, "labels", tuple(dict.fromkeys(labels)))
+        if type(self.metadata) is not dict:
+            if not isinstance(self.metadata, Mapping | None):
+                raise self.error(f"the metadata must be a mapping, not {self.metadata!r:.80}")
+            object.__setattr__(self, "metadata", dict(self.metadata or {}))
         if not isinstance(self.id, str):
             raise self.error(f"the id must be a string, not {type(self.id).__name__}; use str(id)")
         if not self.id:

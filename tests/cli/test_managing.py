@@ -11,10 +11,10 @@ def test_the_life_of_an_index(cli, location):
         return cli(*arguments, "-i", location, **options)
 
     assert run("index", ARTICLES_PATH).out.startswith("Added 32 documents, replaced 0;")
-    rows = "id,text,label\nsport-1,zebra,sport\nnew,the,\n"
+    rows = "id,text,label\nsport-1,zebra,sport\nnew,...,\n"
     output = run("index", "-", "-f", "jsonl", stdin=rows)
     assert output.records[0].items() >= {"added": 1, "replaced": 1, "documents": 33}.items()
-    assert "1 document with no words but stop words: new" in output.err
+    assert "1 document without words: new" in output.err
     assert run("search", "zebra", "-f", "trec").out.startswith("1 Q0 sport-1 1 ")
     assert run("delete", "new").out == "Deleted 1 document; 32 remain.\n"
     output = run("delete", "sport-1", "gone", "-f", "jsonl", status=1)
@@ -56,8 +56,23 @@ def test_a_folder_that_holds_its_own_index(cli, tmp_path):
     (tmp_path / "photo.jpg").write_bytes(b"\xff\xd8")
     assert "Passed over photo.jpg: unknown file type" in cli("index", ".").err
     (record,) = cli("index", ".", "-f", "jsonl").records
-    assert (record["replaced"], record["documents"]) == (1, 1)
+    assert (record["unchanged"], record["documents"]) == (1, 1)
     assert [one["name"] for one in record["skipped"]] == ["index.hvsm", "photo.jpg"]
+
+
+def test_a_folder_is_chosen_from_summed_up_and_pruned(cli, tmp_path):
+    (tmp_path / "docs").mkdir()
+    for name in ["a.md", "b.md", "c.txt", "x.zip", *(f"{number}.png" for number in range(30))]:
+        (tmp_path / "docs" / name).write_text("wheat")
+    (line,) = (x for x in cli("index", "docs", "--exclude", "*.txt").err.split("\n") if "Pass" in x)
+    assert line.startswith("Warning: Passed over 31 files (unknown file type")
+    assert line.endswith("30 .png, 1 .zip")
+    (tmp_path / "docs" / "a.md").unlink()
+    assert "--prune would delete: a.md" in cli("index", "docs", "--include", "*.md").err
+    assert "deleted 1, left 1 unchanged" in cli("index", "docs", "--prune").out
+    assert "stdin" in cli("index", "-", "--prune", status=1).err
+    assert "exactly one" in cli("delete", status=1).err
+    assert cli("delete", "--where", "label!=x").out == "Deleted 2 documents; 0 remain.\n"
 
 
 def test_file_names_that_are_not_unicode(cli, tmp_path):

@@ -40,7 +40,7 @@ def test_every_usual_text_column_is_searched_and_named(caplog):
     "header", ["query,label,share,labels,nearest", "query,rank,id,score,labels,metadata,snippet"]
 )
 def test_results_are_not_taken_for_documents(write, header):
-    with pytest.raises(InputError, match="hvsm's own results.*--keep-columns"):
+    with pytest.raises(InputError, match=r"hvsm's own results.*--keep-columns"):
         list(read_documents(write("a.csv", f"{header}\n{header}\n")))
 
 

@@ -51,8 +51,10 @@ def test_content_in_such_elements_stays(write, page):
     "front",
     [
         "---\ntitle: Rye & <oats>\ntags: [crop, 'a b']\nyear: 2020\nseen: 2024-01-31\nno_one:\n---",
-        "\ufeff---\r\nTitle: Rye & <oats>\r\ntags: crop, a b\r\nyear: 2020\r\nseen: '2024-01-31'\r\n...",
-        '+++\ntitle = "Rye & <oats>"\ncategories = ["crop", "a b"]\nyear = 2020\nseen = 2024-01-31\n+++',
+        "\ufeff---\r\nTitle: Rye & <oats>\r\ntags: crop, a b\r\n"
+        "year: 2020\r\nseen: '2024-01-31'\r\n...",
+        '+++\ntitle = "Rye & <oats>"\ncategories = ["crop", "a b"]\n'
+        "year = 2020\nseen = 2024-01-31\n+++",
     ],
 )
 @pytest.mark.parametrize("heading", ["", "# Rye & \\<oats>\n"])

@@ -43,7 +43,7 @@ def test_a_row_replaces_by_its_id_and_says_so_if_it_came_from_elsewhere(index, w
     index.add(read_documents(write("a.csv", "id,text\n1,wheat\n2,rye\n")))
     index.add(read_documents(write("b.csv", "id,text,label\n1,oats,\n2,rye,crop\n")))
     assert texts(index) == {"1": "oats", "2": "rye"}
-    assert "'1' had come from elsewhere" in caplog.text
+    assert "not known to be from this source: '1'." in caplog.text
 
 
 def test_only_changed_files_are_read_and_only_vanished_documents_pruned(index, write, monkeypatch):

@@ -1,7 +1,5 @@
 """index, delete and rebuild."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -174,19 +172,12 @@ def _open(
 
 
 def _sum_up(skipped: "Sequence[Skipped]") -> None:
-    """A line for each reason, however many files or rows it holds for."""
-    kinds: defaultdict[tuple[str, str], list[Skipped]] = defaultdict(list)
-    for one in skipped:
-        # What sets two files' reasons apart is in brackets, or is a list of their columns.
-        cause = one.reason if one.kind == "row" else re.split(r" \(|; found", one.reason)[0]
-        kinds[one.kind, cause].append(one)
-    for (kind, reason), same in list(kinds.items())[:_KINDS_NAMED]:
-        if len(same) == 1:
-            warn(f"Passed over {same[0]}")
-        else:
-            names = some([one.name for one in same], 5)
-            warn(f"Passed over {counted(len(same), kind)} ({reason}): {names}")
-    if len(kinds) > _KINDS_NAMED:
+    from hvsm.corpus import summed_up
+
+    lines = summed_up(skipped)
+    for line in lines[:_KINDS_NAMED]:
+        warn(f"Passed over {line}")
+    if lines[_KINDS_NAMED:]:
         warn(f"Passed over {len(skipped):,} in all; --format jsonl names every one.")
 
 

@@ -2,7 +2,6 @@
 
 from hvsm.corpus.export import spreadsheet_safe, write_documents
 from hvsm.corpus.formats import INPUT_FORMATS
-from hvsm.corpus.options import Skipped, SkippedWarning
 from hvsm.corpus.qrels import read_qrels
 from hvsm.corpus.reading import (
     documents_from_records,
@@ -11,6 +10,7 @@ from hvsm.corpus.reading import (
     source_from_records,
 )
 from hvsm.corpus.rows import SourceRow, read_rows, write_rows
+from hvsm.corpus.skipping import Skipped, SkippedWarning, summed_up
 from hvsm.corpus.source import Source
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "read_rows",
     "source_from_records",
     "spreadsheet_safe",
+    "summed_up",
     "write_documents",
     "write_rows",
 ]

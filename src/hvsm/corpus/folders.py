@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hvsm.corpus.formats import format_by_name, suffix_of
 from hvsm.corpus.options import ReadOptions
+from hvsm.corpus.skipping import UNKNOWN_TYPE
 from hvsm.errors import InputError
 
 _INDEX_MARKERS = {"hvsm.json", "hvsm.lock"}
@@ -127,5 +128,5 @@ def _file(entry: os.DirEntry[str], name: str, in_maildir: bool, options: ReadOpt
         return File(entry.path, name, "mail", folders[0].lstrip(".") if folders[1:] else "")
     found = options.input_format or format_by_name(entry.name)
     if not found and suffix_of(entry.name):
-        raise InputError("unknown file type; if it is plain text, give --input-format text")
+        raise InputError(UNKNOWN_TYPE)
     return File(entry.path, name, found, folders[0] if folders else "")

@@ -106,5 +106,5 @@ def _metadata(message: "EmailMessage") -> dict[str, Any]:
         metadata[name] = addresses[0] if name == "from" and addresses else addresses
     with suppress(ValueError, OverflowError):
         metadata["date"] = parsedate_to_datetime(raw.get("date", "")).isoformat()
-    metadata["attachments"] = [name for part in message.walk() if (name := part.get_filename())]
+    metadata["attachments"] = list(filter(None, (part.get_filename() for part in message.walk())))
     return {name: value for name, value in metadata.items() if value}

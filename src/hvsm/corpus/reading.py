@@ -11,8 +11,9 @@ from hvsm.corpus.columns import Columns
 from hvsm.corpus.files import found_file, named_file
 from hvsm.corpus.folders import file_name, readable_files
 from hvsm.corpus.formats import INPUT_FORMATS
-from hvsm.corpus.options import ReadOptions, Record, Skipped
+from hvsm.corpus.options import ReadOptions, Record
 from hvsm.corpus.records import to_documents
+from hvsm.corpus.skipping import Skipped, warn_of
 from hvsm.corpus.source import Source, SourcePart
 from hvsm.corpus.tables import ABOVE_HEADER
 from hvsm.document import Document
@@ -129,20 +130,28 @@ class _FileSource(Source):
 
     def parts(self) -> Iterator[SourcePart]:
         name, current = self.name or None, ""
+        files: list[Skipped] = []  # To be summed up at the end, where there is no `on_skip`.
 
-        def on_skip(skipped: Skipped) -> None:
+        def report(skipped: Skipped) -> None:
+            if skipped.kind == "file" and not self._options.on_skip:
+                files.append(skipped)
+            else:
+                self._options.skip(skipped.kind, skipped.name, skipped.reason)
+
+        def note_and_report(skipped: Skipped) -> None:
             if skipped.kind != "part" and skipped.reason != ABOVE_HEADER:
                 self.left_out.add(current)
-            self._options.skip(skipped.kind, skipped.name, skipped.reason)
+            report(skipped)
 
-        options = replace(self._options, on_skip=on_skip)
+        options = replace(self._options, on_skip=note_and_report)
         if self._path and self._is_folder:
-            for file in readable_files(self._path, self._options, self.left_out):
+            for file in readable_files(self._path, replace(options, on_skip=report), self.left_out):
                 current = file.name
                 yield SourcePart(current, self._state(file.path), found_file(file, name, options))
         else:
             state = self._state(self.name) if name else None
             yield SourcePart("", state, named_file(self._path, name, options))
+        warn_of(files)
 
     def _state(self, path: str) -> str | None:
         try:

@@ -90,7 +90,8 @@ class Stream:
         except UnicodeEncodeError as error:
             return (
                 f"the byte 0x{ord(text[error.start]) & 0xFF:02X} is not valid "
-                f"{self._recoded.raw.encoding}; if the whole file is in another encoding, name it with --encoding"
+                f"{self._recoded.raw.encoding}; if the whole file is in another encoding, name "
+                "it with --encoding"
             )
         return None
 

@@ -52,7 +52,7 @@ def add(
         model, is_empty, has_passages = store.read(_state)
         check_same_choices(model, choices or {})
     if split is None:
-        split = has_passages or PASSAGES in model.parts
+        split = has_passages or PASSAGES in model.parts or bool((choices or {}).get(PASSAGES))
     tracker = Tracker(None if is_new else store, sources or (), is_split=split, prune=prune)
     documents = _checked(given) if sources is None else tracker.documents(reads_all=overwrite)
 
@@ -83,7 +83,7 @@ def add(
         changes = writing.finish(writer, written, removed, progress)
 
     if replacements:
-        replacements.warn()
+        replacements.report()
     warn_of_odd_labels(written.labels - known_labels, known_labels)
     if not split:
         _suggest_passages(written)
@@ -125,7 +125,7 @@ def _state(snapshot: Snapshot) -> tuple[Model, bool, bool]:
 
 def _sources(given: object) -> "Sequence[Source] | None":
     """The input as sources that can be tracked, if it is such."""
-    listed = given if isinstance(given, list | tuple) else [given]
+    listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not listed or not hasattr(listed[0], "left_out"):  # Spares others the import.
         return None
     from hvsm.corpus.source import Source

@@ -9,6 +9,7 @@ from hvsm import passages
 from hvsm.document import Document
 from hvsm.stores.protocol import Snapshot, Store
 
+_NAMED = 5
 _CHECKED_DOCUMENTS = 2048
 _CHECKED_CHARACTERS = 4_000_000
 
@@ -23,7 +24,8 @@ class Replacements:
         self._store, self._indexed, self._is_free = store, indexed, is_free
         self.has_passages = store.read(passages.has_passages)
         self.later_passages: set[str] = set()
-        self._foreign: list[str] = []
+        self._rewritten: list[str] = []
+        self._relabelled: list[str] = []
 
     def checked(self, documents: Iterable[Document]) -> Iterator[Document]:
         waiting: list[Document] = []
@@ -42,14 +44,17 @@ class Replacements:
             self._store.read(partial(self._look, waiting))
             yield from waiting
 
-    def warn(self) -> None:
-        if foreign := list(dict.fromkeys(self._foreign)):
-            logging.getLogger("hvsm").warning(
-                "%s had come from elsewhere, and %s now replaced by another text with the same id.",
-                ", ".join(f"{id_!r:.80}" for id_ in foreign[:5])
-                + (f" and {len(foreign) - 5:,} more" if foreign[5:] else ""),
-                "are" if foreign[1:] else "is",
+    def report(self) -> None:
+        """Say what became of the documents that had not come from this run's sources."""
+        logger = logging.getLogger("hvsm")
+        if self._rewritten:
+            logger.warning(
+                "Replaced by another text with the same id, though not known to be from this "
+                "source: %s.",
+                _listed(self._rewritten),
             )
+        if self._relabelled:
+            logger.info("Labelled anew, over another source: %s.", _listed(self._relabelled))
 
     def _may_be_foreign(self, document: Document) -> bool:
         place = document.provenance
@@ -74,8 +79,8 @@ class Replacements:
         places = [{PurePath(s), PurePath(s, old.id)} for s in (source or "", new.provenance.source)]
         if source and places[0] & places[1]:
             return
-        whole = passages.get(snapshot, old.id) if self.has_passages else old
-        if whole and whole.text == new.text:
+        whole = (self.has_passages and passages.get(snapshot, old.id)) or old.without_bookkeeping()
+        if whole == new.without_bookkeeping():
             return
         if source and new.provenance.is_file:
             raise new.error(
@@ -83,4 +88,12 @@ class Replacements:
                 "index the folder that holds both places, whose ids then differ. If this is a "
                 "new version of that document, give --replace"
             )
-        self._foreign.append(old.id)
+        if whole.text != new.text:
+            self._rewritten.append(old.id)
+        elif whole.labels and whole.labels != new.labels:
+            self._relabelled.append(old.id)
+
+
+def _listed(ids: list[str]) -> str:
+    shown = ", ".join(f"{id_!r:.80}" for id_ in ids[:_NAMED])
+    return shown + (f" and {len(ids) - _NAMED:,} more" if ids[_NAMED:] else "")
