@@ -1,33 +1,29 @@
-"""hvsm beside the server's own `more_like_this` and `match`, on the server at HVSM_TEST_URL.
+"""hvsm beside an ordinary text index, on the server at HVSM_TEST_URL.
 
-The peer gets its best settings: Porter stems and stop words, no positions, one shard merged to one
-segment, labels from doc values, and the same client, batches and threads as hvsm.
+The peer gets its best settings: Porter stems and stop words, one shard merged to one segment,
+labels from doc values, and the same client, batches and threads as hvsm.
 """
 
-import gc
 import os
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 from benchmarks import synthetic
 from benchmarks.corpora import load, parser, texts
-from benchmarks.timing import seconds
-from hvsm import Index, indexer
+from benchmarks.timing import seconds, timed
+from hvsm import Index
 from hvsm.compiled import on_all_cores
-from hvsm.errors import InputError
-from hvsm.indexer.creation import starting_model
-from hvsm.progress import silent
 from hvsm.stores import Connection, open_store
-from hvsm.stores.server import bulk, snapshot
-from hvsm.stores.server.address import Access, Address
+from hvsm.stores.server import bulk
 from hvsm.stores.server.client import Client
 from hvsm.stores.server.searching import search_each
 
-NEIGHBORS, FEW_TERMS, BATCH = 30, 16, 128
+NEIGHBORS, BATCH, WRITERS = 30, 128, 4
 # The peer's neighbours vote with their score to the power that does best on the test split.
 POWERS = {"20news": 2, "r52": 1}
 TUNED = {
@@ -41,29 +37,36 @@ _PROBE = {"analyzer": "english", "text": "wheat"}
 
 
 class Peer:
-    """An ordinary text index."""
+    """A text field with positions, and a label."""
 
     def __init__(self, location):
-        address = Address.of(location)
-        self.client = Client.with_access(address, Access.of(address, Connection(), "HVSM_"))
-        self.name = address.name
+        self.client = Client.to(location, Connection())
+        self.name = self.client.address.name
 
     def add(self, documents):
-        text = {"type": "text", "analyzer": "words", "index_options": "freqs"}
         # Elastic's test build has no stemmer.
         has_english = self.client.request("POST", "/_analyze", _PROBE, none_on=[400])
         words = {"type": "english" if has_english else "standard", "stopwords": "_english_"}
         settings = {"number_of_shards": 1, "number_of_replicas": 0, "refresh_interval": -1}
+        fields = {"text": {"type": "text", "analyzer": "words"}, "label": {"type": "keyword"}}
         body = {
             "settings": settings | {"analysis": {"analyzer": {"words": words}}},
-            "mappings": {"properties": {"text": text, "label": {"type": "keyword"}}},
+            "mappings": {"properties": fields},
             "aliases": {f"{self.name}-writes": {}},
         }
+        self.drop()
         self.client.request("PUT", f"/{self.name}", body)
         puts = (bulk.Action.put(d.id, {"text": d.text, "label": d.labels}) for d in documents)
         bulk.send(self.client, f"{self.name}-writes", puts)
-        self.client.request("POST", f"/{self.name}/_forcemerge?max_num_segments=1")
-        self.client.request("POST", f"/{self.name}/_refresh")
+        self.merge(self.name)
+
+    def add_one(self, document):
+        source = {"text": document.text, "label": document.labels}
+        self.client.request("PUT", f"/{self.name}/_doc/{document.id}?refresh=true", source)
+
+    def merge(self, name):
+        for step in ("_flush", "_forcemerge?max_num_segments=1", "_refresh", "_flush"):
+            self.client.request("POST", f"/{name}/{step}")
 
     def size(self):
         statistics = self.client.request("GET", f"/{self.name}/_stats/store")
@@ -95,62 +98,51 @@ def _vote(hits, power):
 
 
 @contextmanager
-def opened(name, arguments):
-    """An hvsm index and a peer, which may not exist yet."""
+def opened(name, arguments, documents):
+    """An hvsm index and a peer. What is not there yet is built from `documents()`, and timed."""
     location = f"{os.environ['HVSM_TEST_URL']}/hvsm-test-benchmark-{name}"
-    index, peer = Index(open_store(location, Connection(), replicas=0)), Peer(f"{location}-peer")
+    index, peer = Index(open_store(location, Connection())), Peer(f"{location}-peer")
     try:
+        if not index.store.exists():
+            Index.create(location, replicas=0, vectors=arguments.vectors).close()
+            given = documents()
+            for system, job in (("hvsm", index.add), ("text field", peer.add)):
+                if duration := given and seconds(job, given):
+                    print(f"  index, {system:29}{len(given) / duration:8,.0f} documents/s")
         yield index, peer
     finally:
         if not arguments.keep:
             peer.drop()
-            if index.store.exists():
-                index.drop()
-
-
-def fill(index, peer, documents, **choices):
-    """Build what is not there, and print the rate and size of each."""
-    if index.store.exists():
-        return
-    load_own = partial(indexer.create, index.store, documents, silent, starting_model(**choices))
-    jobs = {"hvsm": (load_own, lambda: index.info()["bytes"])}
-    if peer:
-        peer.drop()
-        jobs["text field"] = (partial(peer.add, documents), peer.size)
-    for name, (job, size) in jobs.items():
-        rate = len(documents) / seconds(job)
-        print(f"  index   {name:28}{rate:8,.0f} documents/s{size() / 1e6:8,.0f} MB", flush=True)
+            index.drop()
 
 
 def race(jobs, queries, arguments, labels=None):
-    """The best of several alternating rounds: Java takes a few to compile its hot paths."""
-    answers = {name: job(queries) for name, job in jobs.items()}
-    gc.freeze()  # The corpora are not the contestants' garbage.
-    rounds = {name: [] for name in jobs}
+    """The first and the best of alternating rounds: Java compiles, and hvsm keeps analysed texts."""
+    rounds, answers = {name: [] for name in jobs}, {}
     for _ in range(arguments.rounds):
         for name, job in jobs.items():
             started = time.process_time()
-            rounds[name].append((seconds(job, queries), time.process_time() - started))
+            answers[name], wall = timed(job, queries)
+            rounds[name].append((wall, time.process_time() - started))
     for name, times in rounds.items():
         wall, client = (value / len(queries) for value in min(times))
-        line = f"  {name:36}{1 / wall:8,.0f} queries/s{1000 * client:7.2f} ms in the client"
-        if labels:
-            right = sum(map(str.__eq__, labels, map(str, answers[name])))
-            line += f"{right / len(labels):8.1%} right"
-        print(line, flush=True)
+        line = f"  {name:36}{1 / wall:8,.0f} queries/s ({len(queries) / times[0][0]:,.0f} at first)"
+        line += f"{1000 * client:7.2f} ms in the client"
+        print(line + (f"{accuracy(answers[name], labels):8.1%} right" if labels else ""), flush=True)
+
+
+def accuracy(given, labels):
+    return mean(map(str.__eq__, labels, map(str, given)))
+
+
+def labels_by(index, queries):
+    return [result.label for result in index.classify_batch(queries)]
 
 
 def race_classifiers(index, peer, test, arguments, power=2):
-    def labels(own, queries):
-        return [result.label for result in own.classify_batch(queries)]
-
-    # max_terms shapes the query alone, so a second handle can try another on the same index.
-    brief = Index.open(index.store.location)
-    now = brief.store.read(lambda now: now)
-    now.model = replace(now.model, settings=replace(now.model.settings, max_terms=FEW_TERMS))
+    test = test[:: arguments.every]
     jobs = {
-        "classify": partial(labels, index),
-        f"classify, {FEW_TERMS} terms": partial(labels, brief),
+        "classify": partial(labels_by, index),
         "more_like_this, tuned": partial(peer.classify_batch, power=power),
     }
     race(jobs, texts(test), arguments, [document.labels[0] for document in test])
@@ -159,53 +151,110 @@ def race_classifiers(index, peer, test, arguments, power=2):
 def classification(arguments):
     for corpus in arguments.corpus or ("20news", "r52"):
         print(corpus)
-        with opened(corpus, arguments) as (index, peer):
-            fill(index, peer, load(arguments.data, corpus, "train"))
+        with opened(corpus, arguments, partial(load, arguments.data, corpus, "train")) as both:
             test = load(arguments.data, corpus, "test")
-            race_classifiers(index, peer, test, arguments, POWERS.get(corpus, 2))
+            race_classifiers(*both, test, arguments, POWERS.get(corpus, 2))
 
 
-def scale(arguments):
+def size(arguments):
+    """A server keeps a copy of each request for about half a minute, and a merge then drops it."""
+    print("20news")
+    with opened("20news", arguments, partial(load, arguments.data, "20news", "train")) as both:
+        index, peer = both
+        print(f"  size, hvsm as written{index.info()['bytes'] / 1e6:23,.1f} MB")
+        time.sleep(arguments.pause)
+        peer.merge(index.info()["generation"])
+        print(f"  size, hvsm after a merge{index.info()['bytes'] / 1e6:20,.1f} MB")
+        print(f"  size, text field{peer.size() / 1e6:28,.1f} MB")
+
+
+def search(arguments):
     """Both sides return ten whole documents for each search."""
-    queries = [text.lower() for text in texts(load(arguments.data, "npl", "queries"))] * 6
-    for size in arguments.documents or (11_000, 200_000):
-        print(f"{size:,} synthetic documents")
-        documents = list(synthetic.documents(size + 512, arguments.data))
-        with opened(size, arguments) as (index, peer):
-            fill(index, peer, documents[:size])
-            race({"search": index.search_batch, "match": peer.search_batch}, queries, arguments)
-            race_classifiers(index, peer, documents[size:], arguments)
+    queries = [text.lower() for text in texts(load(arguments.data, "npl", "queries"))]
+    short = [" ".join(sorted(query.split(), key=len)[-3:]) for query in queries]
+    count = arguments.documents
+    print(f"{count:,} synthetic documents")
+    with opened(count, arguments, lambda: list(synthetic.documents(count, arguments.data))) as both:
+        index, peer = both
+        facts = index.info()
+        words = {name: facts["alpha"]["search"][name] for name in facts["terms"]}
+        jobs = {
+            "search": index.search_batch,
+            "search, by words": partial(index.search_batch, alpha=words),
+            "match": peer.search_batch,
+        }
+        for name, own in (("npl's queries", queries), ("their three longest words", short)):
+            print(f" {name}")
+            race(jobs, own * 4, arguments)
 
 
-def dense(arguments):
-    """The share of the true top ten that the candidates hold. The truth is the embedded store's."""
-    documents = load(arguments.data, "npl", "corpus")
-    queries = texts(load(arguments.data, "npl", "queries"))
-    print("npl, --vectors corpus")
-    with opened("dense", arguments) as (index, _), TemporaryDirectory() as folder:
-        fill(index, None, documents, vectors="corpus")
-        exact = Index.create(folder, vectors="corpus")
-        exact.add(documents)
-        race({"search": index.search_batch}, queries, arguments)
-        snapshot.DENSE_SCAN_VALUES = 0  # as on an index too large to scan
-        for alpha in (None, "word=1,word_vector=3"):
-            try:
-                ours = index.search_batch(queries, alpha=alpha)
-            except InputError as error:  # Elastic's test build has no Painless.
-                print(f"  recall, alpha {alpha}: {error}")
-                continue
-            pairs = zip(ours, exact.search_batch(queries, alpha=alpha), strict=True)
-            found = sum(len({h.id for h in one} & {h.id for h in other}) for one, other in pairs)
-            print(f"  recall, alpha {alpha or 'default':22}{found / (10 * len(queries)):8.1%}")
-        race({"search, by candidates": index.search_batch}, queries, arguments)
+def writes(arguments):
+    """Each write is one new document, and is visible when it returns."""
+    print("r52")
+    with opened("r52", arguments, partial(load, arguments.data, "r52", "train")) as (index, peer):
+        fresh = iter(load(arguments.data, "r52", "test"))
+        times = {"hvsm": [], "text field": []}
+        for _ in range(arguments.writes):
+            document = next(fresh)
+            times["hvsm"].append(seconds(index.add, [document]))
+            times["text field"].append(seconds(peer.add_one, document))
+        for name, own in times.items():
+            line = f"{1000 * median(own):8.1f} ms at the median, {1000 * mean(own):.1f} on average"
+            print(f"  add one, {name:27}{line}")
+        for writers in (1, WRITERS):
+            documents = [[next(fresh)] for _ in range(arguments.writes)]
+            with ThreadPoolExecutor(writers) as pool:
+                duration = seconds(lambda own: list(pool.map(index.add, own)), documents)
+            print(f"  add one, {f'{writers} at once':27}{len(documents) / duration:8.0f} a second")
+
+
+def growth(arguments):
+    """An index that is fed ten documents at a time from empty, beside one that is built at once."""
+    train, test = (load(arguments.data, "r52", part) for part in ("train", "test"))
+    labels = [document.labels[0] for document in test]
+    print("r52")
+    with opened("growth", arguments, list) as (index, _), TemporaryDirectory() as folder:
+        for start in range(len(index), len(train), 10):
+            index.add(train[start : start + 10])
+        with Index.create(folder, vectors=arguments.vectors) as whole:
+            whole.add(train)
+            for name, own in (("fed ten at a time", index), ("built at once, in a folder", whole)):
+                print(f"  {name:36}{accuracy(labels_by(own, texts(test)), labels):8.1%} right")
+
+
+def agreement(arguments):
+    """The share of the embedded store's top ten that the server gives."""
+    train, queries = load(arguments.data, "r52", "train"), load(arguments.data, "r52", "test")[:300]
+    print("r52")
+    with (
+        opened("r52", arguments, lambda: train) as (index, _),
+        TemporaryDirectory() as folder,
+        Index.create(folder, vectors=arguments.vectors) as exact,
+    ):
+        exact.add(index.export())
+        for job in ("search_batch", "similar_batch", "classify_batch"):
+            given = [text[:60] if job == "search_batch" else text for text in texts(queries)]
+            ours, true = (
+                [{hit.id for hit in getattr(r, "neighbors", r)} for r in getattr(own, job)(given, 10)]
+                for own in (index, exact)
+            )
+            share = sum(map(len, map(set.intersection, ours, true))) / sum(map(len, true))
+            print(f"  {job:36}{share:8.2%}")
 
 
 if __name__ == "__main__":
-    parts = {"classify": classification, "scale": scale, "dense": dense}
+    parts = {
+        "classify": classification,
+        **{part.__name__: part for part in (size, search, agreement, writes, growth)},
+    }
     options = parser(__doc__)
     options.add_argument("--part", choices=parts, action="append")
     options.add_argument("--corpus", action="append", help="for the part classify")
-    options.add_argument("--documents", type=int, action="append", help="for the part scale")
+    options.add_argument("--every", type=int, default=1, help="classify every Nth test text")
+    options.add_argument("--documents", type=int, default=200_000, help="for the part search")
+    options.add_argument("--writes", type=int, default=200, help="for the part writes")
+    options.add_argument("--pause", type=int, default=35, help="seconds before the merge")
+    options.add_argument("--vectors")
     options.add_argument("--rounds", type=int, default=3)
     options.add_argument("--keep", action="store_true", help="keep the indexes for the next run")
     chosen = options.parse_args()
