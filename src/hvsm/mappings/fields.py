@@ -18,10 +18,9 @@ TERMS = "terms"  # by sparse dimension: each term's coordinate for search
 VECTORS, KNN = "vectors", "knn"  # by dense dimension: the bytes, and the server's own vector type
 SCALES = "scales"  # what turns a sum of terms into an estimate of another job's score
 NORMS = "norms"  # float32 [Norm, sparse dimension], for estimates under another α
-HEAD = "head"  # a Head, which a hit yields without its _source being decompressed
-TIE = "tie"  # Of equal scores, the larger of these comes first.
-DIGEST = "digest"
-REVISION = "revision"  # the first revision of the model whose statistics count the document
+DIGEST = "digest"  # a hash of all that these fields follow from
+MARK = "mark"  # It orders equal scores, and tells which document a hit is without fetching it.
+REVISION = "revision"  # which revision of the model made these fields; see Revision.stamp
 NEW_WORDS = "new_words"  # those that the model's list of words did not have
 COUNTS = "counts"  # only where the tagger is too slow to analyse the text again
 

@@ -43,9 +43,8 @@ def derived_mapping(model: Model, engine: str, has_knn_plugin: bool = False) -> 
             [*ESTIMATED_JOBS, fields.FREQUENCY], {"type": "float", "index": False}
         ),
         fields.NORMS: _BYTES,
-        fields.HEAD: _BYTES,
         fields.COUNTS: _BYTES,
-        fields.TIE: {"type": "long", "index": False},
+        fields.MARK: {"type": "long"},
         fields.DIGEST: {"type": "long", "index": False},
         fields.REVISION: {"type": "long"},
         fields.LABELS: _KEYWORD,

@@ -18,7 +18,7 @@ from hvsm.space.dense import quantised
 from hvsm.space.scoring import Scoring
 
 # Ties fall as in the embedded store, whatever the shards.
-ORDER = [{"_score": "desc"}, {fields.path(fields.TIE): "desc"}]
+ORDER = [{"_score": "desc"}, {fields.path(fields.MARK): "desc"}]
 _LEAST_SCORE = 1e-30
 
 Term = tuple[str, str, float, float]  # field, feature, boost, frequency
@@ -84,9 +84,9 @@ def by_words(
     return {"function_score": {"query": overlap, "field_value_factor": {"field": factor}}}
 
 
-def nearness(gaps: Array, query_size: float) -> Array:
+def nearness(gaps: Array, query_sizes: Array) -> Array:
     """What the script makes of a gap, so that the smallest gap has the largest score."""
-    scores: Array = 1 / (1 + gaps / query_size)
+    scores: Array = 1 / (1 + gaps / query_sizes)
     return scores
 
 

@@ -4,12 +4,14 @@ The same documents come up for many queries, so their coordinates are kept.
 """
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, row_of_entries
 from hvsm.compiled import kernel
+from hvsm.document import Document
 from hvsm.model import Model, Queries
 from hvsm.model.comparison import coordinates
 from hvsm.model.model import VECTORS
@@ -19,127 +21,145 @@ from hvsm.space.dense import inverse_lengths, quantised
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import dimension_of
 
-# A pool takes at most 12 bytes for each term, and only as it fills.
+# A pool takes 12 bytes for each term, and only as it fills.
 POOL_TERMS, POOL_DOCUMENTS = 12_000_000, 100_000
-_CELLS_AT_ONCE = 2_000_000
 
 
 @kernel
-def _gather(bounds: Integers, keys: Keys, values: Array, rows: Integers, wanted: Keys) -> Array:
-    """[row, wanted key]. A row's keys are sorted and evenly spread, which tells where to look."""
-    found = np.zeros((len(rows), len(wanted)), np.float32)
+def _overlaps(
+    bounds: Integers,
+    keys: Keys,
+    values: Array,
+    rows: Integers,
+    spans: Integers,
+    wanted: Keys,
+    boosts: Floats,
+    caps: Floats,
+) -> Floats:
+    """Σ boost · min(value, cap) of each row, over its span of the wanted keys.
+
+    A row's keys are sorted and evenly spread, which tells where to look for one.
+    """
+    overlaps, half = np.zeros(len(rows)), np.uint64(32)
     for place in range(len(rows)):
         first, end = bounds[rows[place]], bounds[rows[place] + 1]
-        for column in range(len(wanted) if end > first else 0):
-            key = wanted[column]
-            at = first + np.int64(
-                ((key >> np.uint64(32)) * np.uint64(end - first)) >> np.uint64(32)
-            )
+        for entry in range(spans[0, place], spans[1, place] if end > first else 0):
+            key = wanted[entry]
+            at = first + np.int64(((key >> half) * np.uint64(end - first)) >> half)
             while at > first and keys[at] > key:
                 at -= 1
             while at + 1 < end and keys[at] < key:
                 at += 1
             if keys[at] == key:
-                found[place, column] = values[at]
-    return found
+                overlaps[place] += boosts[entry] * min(values[at], caps[entry])
+    return overlaps
 
 
-@dataclass(slots=True)
-class Scores:
-    """Of one query's candidates. For a distance, both are gaps; one that is no hit has NaN."""
-
-    by_words: Floats
-    dense: Floats | None = None  # what the dense dimensions add
+@kernel
+def _products(ours: Array, owners: Integers, theirs: Array, rows: Integers) -> Array:
+    """[dense dimension, place], of the queries' vectors and int8 [row, dense dimension, width]."""
+    products = np.empty((len(ours), len(rows)), np.float32)
+    for dimension in range(len(ours)):
+        for place in range(len(rows)):
+            one, other = ours[dimension, owners[place]], theirs[rows[place], dimension]
+            total = np.float32(0)
+            for axis in range(len(one)):
+                total += one[axis] * np.float32(other[axis])
+            products[dimension, place] = max(total, 0)
+    return products
 
 
 class Pool:
-    """Documents under one scoring, by digest. Threads may share it; a row never changes."""
+    """Documents under one scoring, by their marks. Threads may share it; a row never changes."""
 
     def __init__(self, model: Model, scoring: Scoring) -> None:
         self._model, self._scoring, self._adding = model, scoring, threading.Lock()
         self.rows: dict[int, int] = {}
-        self._size = 0
+        self.ids: list[str] = []
+        self.labels: list[tuple[str, ...]] = []
         self._bounds = np.zeros(POOL_DOCUMENTS + 1, np.int64)
         self._keys, self._values = np.empty(POOL_TERMS, np.uint64), np.empty(POOL_TERMS, np.float32)
-        self._norms = np.empty((POOL_DOCUMENTS, len(scoring.alpha)), np.float32)
+        self._sizes = np.empty(POOL_DOCUMENTS)
+        shape = POOL_DOCUMENTS, len(scoring.sources)
         width = model.parts[VECTORS].meta["width"] if scoring.is_dense else 0
-        self._vectors = np.empty((POOL_DOCUMENTS, len(scoring.sources), width), np.int8)
+        # A stored vector times its stretch is as long as the document is in that dimension.
+        self._vectors, self._stretches = np.empty((*shape, width), np.int8), np.empty(shape)
 
     @property
     def is_full(self) -> bool:
-        """Then the next batch of queries starts another. Those under way may add to this one."""
-        return self._size >= POOL_DOCUMENTS or self._bounds[self._size] >= POOL_TERMS
+        """Then the next queries start another. Those under way may still add to this one."""
+        count = len(self.ids)
+        return count >= POOL_DOCUMENTS or self._bounds[count] >= POOL_TERMS
 
-    def add(self, digests: list[int], counts: Counts, dense: Array | None) -> None:
-        scoring, rows = self._scoring, row_of_entries(counts.bounds)
-        values, dimensions = coordinates(self._model, scoring, counts), dimension_of(counts.keys)
-        norms = np.zeros((len(counts), len(scoring.alpha)))
-        keys = counts.keys
+    def add(
+        self, marks: list[int], documents: Sequence[Document], counts: Counts, dense: Array | None
+    ) -> None:
+        scoring, rows, keys = self._scoring, row_of_entries(counts.bounds), counts.keys
+        values, dimensions = coordinates(self._model, scoring, counts), dimension_of(keys)
+        norms = np.zeros((len(scoring.alpha), len(counts)))
         if not scoring.saturation:  # Otherwise a constraint may name any dimension.
             kept = ((scoring.squared_alpha > 0) | scoring.is_source)[dimensions]
             rows, keys, values, dimensions = rows[kept], keys[kept], values[kept], dimensions[kept]
             weighted = values * self._model.weights_of(keys, scoring.job)
             weighted **= 1 if scoring.measure == "cityblock" else 2
-            cells = rows * norms.shape[1] + dimensions
+            cells = dimensions * len(counts) + rows
             norms = np.bincount(cells, weighted, norms.size).reshape(norms.shape)
         bounds = bounds_of(np.bincount(rows, minlength=len(counts)))
-        spans = zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
-        order = np.concatenate(
-            [np.empty(0, np.int64), *(a + keys[a:b].argsort() for a, b in spans)]
-        )
+        spans = pairwise(bounds.tolist())
+        order = np.concatenate([rows[:0], *(a + keys[a:b].argsort() for a, b in spans)])
+        has_vectors = None if dense is None else dense.any(axis=2)
         with self._adding:
-            first, start = self._size, int(self._bounds[self._size])
+            first = len(self.ids)
+            start = int(self._bounds[first])
             self._keys = _written(self._keys, start, keys[order])
             self._values = _written(self._values, start, values[order])
             self._bounds = _written(self._bounds, first + 1, start + bounds[1:])
-            self._norms = _written(self._norms, first, norms)
-            if dense is not None:
-                self._vectors = _written(self._vectors, first, quantised(dense).swapaxes(0, 1))
-            self._size += len(counts)
-            self.rows.update(zip(digests, range(first, self._size), strict=True))
+            self._sizes = _written(self._sizes, first, scoring.sizes(norms, has_vectors))
+            if dense is not None and has_vectors is not None:
+                vectors = quantised(dense)
+                stretches = inverse_lengths(vectors) * scoring.dense_lengths(norms, has_vectors)
+                self._vectors = _written(self._vectors, first, vectors.swapaxes(0, 1))
+                self._stretches = _written(self._stretches, first, stretches.T)
+            self.labels += [tuple(document.labels) for document in documents]
+            self.ids += [document.id for document in documents]
+            self.rows.update(zip(marks, range(first, len(self.ids)), strict=True))
 
-    def score(self, queries: Queries, query: int, rows: Integers) -> Scores:
-        scoring, norms = self._scoring, self._norms[rows].T
-        step = max(1, _CELLS_AT_ONCE // (1 + len(queries.keys[_span(queries, query)])))
-        parts = [
-            self._overlaps(queries, query, rows[a : a + step]) for a in range(0, len(rows), step)
-        ]
-        overlaps, dense, has_vectors = np.concatenate([np.empty(0), *parts]), None, None
+    def score(self, queries: Queries, owners: Integers, rows: Integers) -> tuple[Floats, Floats]:
+        """Each row's score by words for the query `owners` names, and what the vectors add to it.
+
+        The first is NaN for a row that is no hit. For a distance, they add up to the gap.
+        """
+        scoring, dense = self._scoring, np.zeros(len(rows))
+        is_capped = scoring.measure == "cityblock"
+        caps = queries.frequencies if is_capped else np.full(len(queries.keys), np.inf)
+        spans = queries.bounds[[owners, owners + 1]]
+        overlaps = self._overlaps(rows, spans, queries.keys, queries.boosts, caps)
         if queries.dense is not None:
-            vectors = self._vectors[rows].swapaxes(0, 1)
-            has_vectors = vectors.any(axis=2)
-            dense = dense_overlaps(
-                queries, query, vectors, scoring.dense_lengths(norms, has_vectors)
-            )
-        is_hit = overlaps > 0 if dense is None or scoring.window else overlaps + dense > 0
-        sizes, size = scoring.sizes(norms, has_vectors), queries.sizes[query : query + 1]
+            products = _products(queries.dense, owners, self._vectors, rows)
+            dense = scoring.squared_dense_alpha @ (products * self._stretches[rows].T)
+        is_hit = (overlaps if scoring.window else overlaps + dense) > 0
         if scoring.is_distance:
-            by_words, scales = size + sizes - 2 * overlaps, -2.0
+            by_words, dense = queries.sizes[owners] + self._sizes[rows] - 2 * overlaps, -2 * dense
         else:
-            scales = scoring.scales(sizes) * scoring.scales(size)
-            by_words = overlaps * scales
-        if queries.constraints:
-            by_words += self._constrained(queries, query, rows)
+            scales = scoring.scales(queries.sizes)[owners] * scoring.scales(self._sizes[rows])
+            by_words, dense = overlaps * scales, dense * scales
+        for query in np.unique(owners).tolist() if queries.constraints else ():
+            by_words[owners == query] += self._constrained(queries, query, rows[owners == query])
         by_words[~is_hit] = np.nan
-        return Scores(by_words, None if dense is None else dense * scales)
-
-    def _overlaps(self, queries: Queries, query: int, rows: Integers) -> Floats:
-        span = _span(queries, query)
-        found = self._coordinates(rows, queries.keys[span])
-        if self._scoring.measure == "cityblock":
-            found = np.minimum(found, queries.frequencies[span])
-        overlaps: Floats = np.einsum("rt,t->r", found, queries.boosts[span])
-        return overlaps
+        return by_words, dense
 
     def _constrained(self, queries: Queries, query: int, rows: Integers) -> Floats:
         """Each row's bonus, or NaN if it is ruled out."""
         constraints = queries.constraints
         assert constraints
 
+        def holding(keys: Keys) -> Array:
+            spans, ones = np.repeat([[0], [len(keys)]], len(rows), axis=1), np.ones(len(keys))
+            return self._overlaps(rows, spans, keys, ones, ones) > 0
+
         def meeting(kind: int) -> Array:
             groups = constraints.of(query, kind)
-            met = [self._coordinates(rows, keys).any(axis=1) for keys in groups]
-            return np.array(met, bool).reshape(len(groups), len(rows))
+            return np.array(list(map(holding, groups)), bool).reshape(len(groups), len(rows))
 
         wanted, preferred = meeting(WANTED), meeting(PREFERRED)
         for_all, for_spelling = constraints.bonuses[query] * [len(wanted) > 0, len(preferred) > 0]
@@ -147,22 +167,19 @@ class Pool:
         bonuses[~meeting(REQUIRED).all(axis=0) | meeting(EXCLUDED).any(axis=0)] = np.nan
         return bonuses
 
-    def _coordinates(self, rows: Integers, keys: Keys) -> Array:
-        return _gather(self._bounds, self._keys, self._values, rows, keys)
+    def _overlaps(
+        self, rows: Integers, spans: Integers, keys: Keys, boosts: Floats, caps: Floats
+    ) -> Floats:
+        return _overlaps(self._bounds, self._keys, self._values, rows, spans, keys, boosts, caps)
 
 
-def dense_overlaps(queries: Queries, query: int, vectors: Array, lengths: Array | float) -> Floats:
-    """Σ α² · |query| · |document| · cosine, for int8 `vectors` [dense dimension, row, width]."""
+def dense_parts(queries: Queries, owners: Integers, vectors: Array) -> Floats:
+    """What int8 `vectors` [dense dimension, place, width] add to the score of a search."""
     assert queries.dense is not None
-    floats = vectors.astype(np.float32)
-    products = np.einsum("drw,dw->dr", floats, queries.dense[:, query]).clip(0)
-    products *= inverse_lengths(floats) * lengths
-    overlaps: Floats = queries.scoring.squared_dense_alpha @ products
-    return overlaps
-
-
-def _span(queries: Queries, query: int) -> slice:
-    return slice(*queries.bounds[query : query + 2].tolist())
+    rows = np.array(vectors.swapaxes(0, 1), order="C")
+    products = _products(queries.dense, owners, rows, np.arange(len(owners)))
+    parts: Floats = queries.scoring.squared_dense_alpha @ (products * inverse_lengths(vectors))
+    return parts
 
 
 def _written(array: Array, start: int, values: Array) -> Array:

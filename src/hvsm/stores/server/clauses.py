@@ -41,11 +41,16 @@ class Clauses:
         keys = queries.keys
         if queries.constraints:
             keys = np.append(keys, queries.constraints.keys)
-        self._names = model.analyzer.names(queries.texts)
+        self._names = model.analyzer.names(queries.texts, keys)
         scales = self._scoring.scales(queries.sizes)
         boosts = queries.boosts * scales.repeat(np.diff(queries.bounds))
         is_estimate = not self._scoring.saturation and not self._scoring.is_distance
         self._boosts = _folded(model, queries, boosts) if is_estimate else boosts
+
+    def heaviest(self, query: int, count: int) -> Json:
+        """A search for the query's `count` heaviest terms alone."""
+        entries = self._heaviest_first(self._entries(query))[:count]
+        return self._part(query, entries, Rules(self.filters), 1)
 
     def parts(self, query: int) -> tuple[list[Json], bool]:
         """The query as few searches as a server takes, and whether they keep its constraints.

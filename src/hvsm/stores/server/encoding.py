@@ -22,9 +22,6 @@ from hvsm.space.terms import DIMENSION_MASK, dimension_of
 from hvsm.stores.embedded.segment import hash_ids
 from hvsm.stores.server.revisions import Revision
 
-# A head is the JSON list of these, and then the labels.
-ID, DIGEST, TIE, REVISION, FIRST_LABEL = range(5)
-
 _DROPPED_BITS = 15
 
 
@@ -32,6 +29,12 @@ def digest_of(document: Document) -> int:
     """A hash of all that the derived fields follow from. It fits a signed 64-bit number."""
     content = orjson.dumps((document.id, document.labels)) + document.text.encode()
     return xxh3_64_intdigest(content) >> 1
+
+
+def marks_of(documents: Sequence[Document]) -> list[int]:
+    """The hash by which the embedded store orders equal scores, then 31 bits of the digest."""
+    ties = hash_ids([document.id for document in documents])[:, 1].astype(np.uint32).tolist()
+    return [tie << 31 | digest_of(own) >> 32 for tie, own in zip(ties, documents, strict=True)]
 
 
 def keeps_counts(model: Model) -> bool:
@@ -61,21 +64,18 @@ def derived(
         dense = quantised(model.embed(counts))
     postings = coordinates(model, model.scoring("search"), counts)
     norms, scales = _estimates(model, counts, matrix, postings, dense)
-    ties = hash_ids([document.id for document in documents])[:, 1].astype(np.uint32).tolist()
+    marks = marks_of(documents)
     objects: list[Json] = []
     for row, (document, terms) in enumerate(
         zip(documents, _terms(model, counts, matrix, postings), strict=True)
     ):
-        digest = digest_of(document)
-        head = [document.id, digest, ties[row], revision.number, *document.labels]
         own = {
             fields.TERMS: terms,
             fields.SCALES: {name: values[row] for name, values in scales.items()},
             fields.NORMS: _base64(norms[:, :, row].tobytes()),
-            fields.HEAD: _base64(orjson.dumps(head)),
-            fields.TIE: ties[row],
-            fields.DIGEST: digest,
-            fields.REVISION: fields.FIRST_REVISION + revision.number + (not is_counted),
+            fields.DIGEST: digest_of(document),
+            fields.MARK: marks[row],
+            fields.REVISION: revision.stamp(is_counted=is_counted),
             fields.LABELS: _keywords(document.labels),
         }
         if keeps_counts(model):

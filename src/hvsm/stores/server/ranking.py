@@ -1,30 +1,30 @@
 """The top k from a server.
 
-A search whose postings are all final takes the server's scores. Otherwise the server ranks by an
-estimate, and its best documents are scored exactly here. The estimates of those show how far one
-can fall short of the score, and the search goes deeper until no unseen document could win.
+A search takes the server's score for each document whose postings are final. Otherwise the server
+ranks by an estimate, and its best documents are scored exactly here. Their estimates show how far
+one can fall short of the score, and the search goes deeper until no unseen document could win.
 
 A query with more terms than a server takes clauses is dealt into parts, whose last estimates bound
 every document that was not seen. If that bound never settles it, every document is scored.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, bounds_of
-from hvsm.mappings import fields
+from hvsm.arrays import Array, Floats, Integers, bounds_of
 from hvsm.mappings.schema import Json
 from hvsm.mappings.scoring import ORDER, nearness
-from hvsm.model import Queries
 from hvsm.stores.protocol import MAX_HITS, Needs, Ranking
-from hvsm.stores.server.candidates import Pool, Scores, dense_overlaps
+from hvsm.stores.server.candidates import Pool, dense_parts
 from hvsm.stores.server.clauses import Clauses
-from hvsm.stores.server.encoding import DIGEST, FIRST_LABEL, ID, REVISION, TIE, digest_of
-from hvsm.stores.server.reading import HEAD, Head, Reader, ServerTable, heads_of
+from hvsm.stores.server.encoding import marks_of
+from hvsm.stores.server.reading import REVISION, Reader, ServerTable, numbers_of
 from hvsm.stores.server.searching import PAGE_HITS
+from hvsm.stores.server.shortlist import Shortlist
 
 # The candidates from the words and from each dense dimension, where vectors find documents.
 DENSE_CANDIDATES = 100
@@ -32,32 +32,28 @@ DENSE_CANDIDATES = 100
 EXHAUSTIVE_LIMIT = 50_000
 # A query that is sent whole goes no deeper than this, or four times the hits that it needs.
 DEEPEST = 1000
+# From this many documents on, a plain vote first asks for a text's few heaviest terms. It is
+# content with their documents if one label has this share of the vote.
+QUICK_VOTE_FROM, FEW_TERMS, CLEAR_SHARE = 2000, 12, 0.6
 _RUNNERS_UP = 10
 _ROUNDING = 1 + 2**-8  # of a posting
 # Parts give no estimate of a whole score, so nothing shows how far one falls short.
 _SHORTFALL_OF_PARTS = 1.5
 _HITS_AT_ONCE = 10_000
-
-
-@dataclass(slots=True)
-class _Search:
-    """One query, and its best hits so far."""
-
-    query: int
-    depth: int
-    heads: list[Head] = field(default_factory=list)
-    scores: Floats = field(default_factory=lambda: np.empty(0))
+_ATTEMPTS = 3
 
 
 @dataclass(slots=True)
 class _Proposal:
-    """What the server gave for one query. `estimates` are those of the first `heads`."""
+    """What the server gave for some queries: columns for each hit, and then for each query."""
 
     hits: list[Json]
-    heads: list[Head]
-    estimates: Floats
-    floors: list[float]  # each part's last estimate, or 0 where it has no more documents
-    is_whole: bool  # One search had all the terms and constraints.
+    owners: Integers
+    marks: Integers
+    estimates: Floats  # NaN where no single search had all the terms
+    floors: Floats  # No unseen document has a larger estimate. It is 0 where there is none.
+    is_ruled: Array  # The searches had the constraints.
+    is_whole: Array  # One search had those, and all the terms.
 
 
 class Ranker:
@@ -69,235 +65,247 @@ class Ranker:
         clauses: Clauses,
         pool: Callable[[], Pool],
         has_knn: Callable[[], bool],
+        k: int,
+        needs: Needs,
     ) -> None:
         self._reader, self._clauses, self._get_pool, self._has_knn = reader, clauses, pool, has_knn
-        self._queries, self._scoring = clauses.queries, clauses.queries.scoring
-        self._revision = revision = reader.revision
-        self._finds_by_vectors = self._scoring.is_dense and not self._scoring.window
-        # The revisions whose documents a server can score, bar the dense parts.
-        since = max(revision.postings_since, revision.vectors_since * self._scoring.is_dense)
-        self._is_summed = bool(self._scoring.saturation) and not self._finds_by_vectors
-        self._final = range(since, revision.number + 1)
-        self._is_final = self._is_summed and not since
-        self._documents: dict[str, Json] = {}
+        self._queries, self._revision = clauses.queries, reader.revision
+        self._k, self._needs = k, needs
+        self._scoring = scoring = clauses.queries.scoring
+        self._finds_by_vectors = scoring.is_dense and not scoring.window
+        self._is_summed = bool(scoring.saturation) and not self._finds_by_vectors
+        vectors_since = self._revision.vectors_since * scoring.is_dense
+        self._final_since = max(self._revision.postings_since, vectors_since)
+        self._is_final = self._is_summed and not self._final_since
+        self._documents: dict[int, Json] = {}  # the hits that have their _source, by mark
+        self._pooled: dict[int, tuple[str, tuple[str, ...]]] = {}  # the ids and labels of others
+        self._gone: set[int] = set()  # the queries that found a document which has since changed
 
-    def rank(self, k: int, needs: Needs) -> Ranking:
-        depth = self._scoring.depth(k)
+    def rank(self) -> Ranking:
+        waiting, found = np.arange(len(self._queries)), list[Shortlist]()
+        for attempt in range(1, _ATTEMPTS + 1):
+            self._gone = set()
+            hits = self._with_documents(Shortlist.join(list(self._search(waiting))))
+            if not self._gone or attempt == _ATTEMPTS:
+                found.append(hits)
+                break
+            waiting = np.array(sorted(self._gone))
+            found.append(hits.take(~np.isin(hits.owners, waiting)))
+        return self._ranking(Shortlist.join(found))
+
+    def _search(self, waiting: Integers) -> Iterator[Shortlist]:
+        """The top k of each query, as it is settled."""
+        needed = depth = self._scoring.depth(self._k)
+        if is_quick := self._is_quick_vote():
+            close = [waiting[:0]]
+            for group in _grouped(waiting, needed):
+                best = self._scored(self._ask(group, needed, FEW_TERMS)).best(
+                    self._k, self._scoring
+                )
+                close.append(np.setdiff1d(group, self._clear_votes(best)))
+                yield best.take(~np.isin(best.owners, close[-1]))
+            waiting = np.concatenate(close)
         if not self._is_final:
             depth = max(depth + depth // 3 + _RUNNERS_UP, DENSE_CANDIDATES * self._finds_by_vectors)
-        searches = [_Search(query, min(depth, MAX_HITS)) for query in range(len(self._queries))]
-        # Where the first hits are the last, their documents can come with them.
-        with_documents = self._is_summed and not self._scoring.is_dense and Needs.DOCUMENTS in needs
-        waiting = searches
-        while waiting:
-            groups = _grouped(waiting)
-            waiting = [s for group in groups for s in self._deepen(group, k, with_documents)]
-            with_documents = False
-        return self._ranking(searches, needs)
+        while len(waiting):
+            depth, unsettled = min(depth, MAX_HITS), [waiting[:0]]
+            deepest = depth if is_quick else min(max(DEEPEST, 4 * needed), MAX_HITS)
+            for group in _grouped(waiting, depth):
+                proposal = self._ask(group, depth)
+                hits = self._scored(proposal)
+                is_open = ~self._are_settled(proposal, hits)
+                is_open &= ~proposal.is_whole | (depth < deepest)
+                yield hits.take(~is_open[hits.owners]).best(self._k, self._scoring)
+                unsettled.append(np.flatnonzero(is_open))
+            waiting = np.concatenate(unsettled)
+            if depth == MAX_HITS:
+                yield from map(self._best_of_all, waiting.tolist())
+                return
+            depth *= 3
 
-    def _deepen(self, searches: list[_Search], k: int, with_documents: bool) -> list[_Search]:
-        """Those of the searches that have to go deeper still."""
-        proposals, unsettled = self._ask(searches, with_documents), []
-        doubtful = list(map(self._doubtful, proposals))
-        pairs = zip(proposals, doubtful, strict=True)
-        heads = [proposal.heads[place] for proposal, places in pairs for place in places]
-        pool = self._get_pool() if heads else None
-        rows = self._analysed(pool, heads) if pool else {}
-        for search, proposal, places in zip(searches, proposals, doubtful, strict=True):
-            scores = self._taken_over(search.query, proposal, len(places))
-            if pool and places:
-                found = [rows.get(proposal.heads[place][DIGEST], -1) for place in places]
-                _rescore(scores, np.array(places), pool, self._queries, search.query, found)
-            self._choose(search, proposal.heads, scores, k)
-            if self._is_settled(search, proposal, scores.by_words, k):
-                continue
-            limit = max(DEEPEST, 4 * self._scoring.depth(k)) if proposal.is_whole else MAX_HITS
-            if search.depth < min(limit, MAX_HITS):
-                search.depth = min(3 * search.depth, limit, MAX_HITS)
-                unsettled.append(search)
-            elif not proposal.is_whole:
-                self._score_all(search, k)
-        return unsettled
-
-    def _ask(self, searches: list[_Search], with_documents: bool) -> list[_Proposal]:
-        reader, shapes = self._reader, list[tuple[int, int, bool]]()
-        shared = reader.wanted(Needs.DOCUMENTS) if with_documents else {"stored_fields": "_none_"}
-        with_vectors = self._is_summed and self._scoring.is_dense
-        shared["docvalue_fields"] = [HEAD, *(reader.vector_fields() if with_vectors else ())]
-        shared["track_total_hits"] = self._revision.model.summary.documents <= EXHAUSTIVE_LIMIT
-        shared["sort"] = ORDER
+    def _ask(self, queries: Integers, depth: int, most_terms: int = 0) -> _Proposal:
+        clauses, shared = self._clauses, self._wanted() | {"size": depth, "sort": ORDER}
+        floors = np.zeros(len(self._queries))
+        is_ruled, is_whole = np.ones((2, len(floors)), bool)
+        shapes: list[tuple[int, int]] = []
 
         def bodies() -> Iterator[Json]:
             # Each clause is sent and freed before the next is made, which spares the collector.
-            for search in searches:
-                parts, is_ruled = self._clauses.parts(search.query)
-                nearest = []
-                if self._finds_by_vectors:
-                    nearest = self._clauses.nearest(search.query, search.depth, self._has_knn())
-                shapes.append((len(parts), len(nearest), is_ruled))
-                yield from (
-                    shared | {"query": own, "size": search.depth} for own in parts + nearest
-                )
+            for query in queries.tolist():
+                if most_terms:
+                    parts = [clauses.heaviest(query, most_terms)]
+                else:
+                    parts, is_ruled[query] = clauses.parts(query)
+                    is_whole[query] = is_ruled[query] and len(parts) <= 1
+                has_vectors = self._finds_by_vectors
+                nearest = clauses.nearest(query, depth, self._has_knn()) if has_vectors else []
+                shapes.append((len(parts), len(nearest)))
+                yield from (shared | {"query": own} for own in parts + nearest)
 
-        replies = iter(list(reader.search_each(bodies())))
-        proposals = []
-        for search, (parts, nearest, is_ruled) in zip(searches, shapes, strict=True):
+        replies = iter(list(self._reader.search_each(bodies())))
+        hits, lengths, estimated = list[Json](), list[int](), list[int]()
+        for query, (parts, nearest) in zip(queries.tolist(), shapes, strict=True):
             lists = list(islice(replies, parts + nearest))
-            floors = [
-                own[-1]["sort"][0] if len(own) == search.depth else 0.0 for own in lists[:parts]
-            ]
-            estimates = np.array([hit["sort"][0] for hit in lists[0]] if parts == 1 else [], float)
-            hits = lists[0] if len(lists) == 1 else _distinct(chain.from_iterable(lists))
-            if with_documents:
-                self._documents.update((hit["_id"], hit) for hit in hits)
-            is_whole = parts <= 1 and is_ruled
-            proposals.append(_Proposal(hits, heads_of(hits), estimates, floors, is_whole))
-        return proposals
+            lasts = [own[-1]["sort"][0] if len(own) == depth else 0.0 for own in lists[:parts]]
+            # A part does not rank the documents that it misses, so only the best bounds a distance.
+            is_distance = self._scoring.is_distance
+            floors[query] = max(lasts, default=0) if is_distance else sum(lasts) / max(parts, 1)
+            distinct: dict[int, Json] = {}
+            for own in lists if len(lists) > 1 else ():
+                distinct |= {hit["sort"][1]: hit for hit in own if hit["sort"][1] not in distinct}
+            own = lists[0] if len(lists) == 1 else list(distinct.values())
+            hits += own
+            lengths.append(len(own))
+            estimated.append(len(lists[0]) if parts == 1 else 0)
+        sorts = [hit["sort"] for hit in hits]
+        estimates = np.array([own[0] for own in sorts], float)
+        marks = np.array([own[1] for own in sorts], np.int64)
+        ranks = np.arange(len(hits)) - bounds_of(lengths)[:-1].repeat(lengths)
+        estimates[ranks >= np.repeat(estimated, lengths)] = np.nan
+        if "_source" in shared:
+            self._documents.update(zip(marks.tolist(), hits, strict=True))
+        return _Proposal(
+            hits, queries.repeat(lengths), marks, estimates, floors, is_ruled, is_whole
+        )
 
-    def _doubtful(self, proposal: _Proposal) -> list[int]:
-        """The places of the hits whose estimate is not their score by words."""
-        if not (self._is_summed and proposal.is_whole):
-            return list(range(len(proposal.heads)))
-        final = self._final
-        return [place for place, head in enumerate(proposal.heads) if head[REVISION] not in final]
+    def _wanted(self) -> Json:
+        """What comes with each hit: its mark, and as little else as will do."""
+        reader, values = self._reader, list[str]()
+        # Where the first hits are the last, their documents can come with them.
+        is_short = (
+            self._is_summed and not self._scoring.is_dense and Needs.COUNTS not in self._needs
+        )
+        body = reader.wanted(Needs.DOCUMENTS) if is_short else {"stored_fields": "_none_"}
+        if self._is_summed:
+            values = reader.vector_fields() if self._scoring.is_dense else []
+            values += [REVISION] * (not self._is_final)
+        is_exhaustive = self._revision.model.summary.documents <= EXHAUSTIVE_LIMIT
+        return body | {"docvalue_fields": values, "track_total_hits": is_exhaustive}
 
-    def _taken_over(self, query: int, proposal: _Proposal, doubtful: int) -> Scores:
-        """The scores as the server and the stored vectors give them."""
-        count, is_dense = len(proposal.heads), self._scoring.is_dense
-        if doubtful == count:
-            return Scores(np.empty(count), np.zeros(count) if is_dense else None)
-        if not is_dense:
-            return Scores(proposal.estimates.copy())
-        vectors = self._reader.vectors(proposal.hits)
-        return Scores(proposal.estimates.copy(), dense_overlaps(self._queries, query, vectors, 1.0))
+    def _scored(self, proposal: _Proposal) -> Shortlist:
+        owners, by_words = proposal.owners, proposal.estimates.copy()
+        dense, is_final = np.zeros(len(owners)), proposal.is_whole[owners] & self._is_summed
+        if self._is_summed and not self._is_final:
+            stamps = numbers_of(proposal.hits, REVISION)
+            is_final &= self._revision.has_made(stamps, self._final_since)
+        if self._is_summed and self._scoring.is_dense:
+            dense = dense_parts(self._queries, owners, self._reader.vectors(proposal.hits))
+        if len(rest := np.flatnonzero(~is_final)):
+            exact = self._exact(owners[rest], proposal.marks[rest])
+            by_words[rest], dense[rest] = exact.by_words, exact.dense
+        return Shortlist(owners, proposal.marks, by_words, dense)
 
-    def _analysed(self, pool: Pool, heads: list[Head]) -> dict[int, int]:
-        """The row in the pool for each head's digest, unless its document has gone."""
-        known, lacking = pool.rows, dict[str, int]()
-        rows = {head[DIGEST]: known.get(head[DIGEST], -1) for head in heads}
-        if -1 in rows.values():
-            lacking = {head[ID]: head[DIGEST] for head in heads if rows[head[DIGEST]] < 0}
-        ids, needs = list(lacking), Needs.DOCUMENTS | Needs.COUNTS
-        for start in range(0, len(ids), PAGE_HITS):
-            found = self._reader.look_up(ids[start : start + PAGE_HITS], needs)
-            table, own = (
-                ServerTable.of(self._reader, list(found.values()), needs),
-                np.arange(len(found)),
-            )
-            # A text can be newer than the head by which it was found.
-            digests = [digest_of(table.document(row)) for row in own.tolist()]
-            pool.add(
-                digests, table.counts(own), table.dense(own) if self._scoring.is_dense else None
-            )
-            rows.update(
-                (lacking[id_], known[digest]) for id_, digest in zip(found, digests, strict=True)
-            )
-        return rows
+    def _exact(self, owners: Integers, marks: Integers) -> Shortlist:
+        pool, (distinct, places) = self._get_pool(), np.unique(marks, return_inverse=True)
+        rows = {mark: pool.rows.get(mark, -1) for mark in distinct.tolist()}
+        lacking = [mark for mark, row in rows.items() if row < 0]
+        for start in range(0, len(lacking), PAGE_HITS):
+            rows |= self._admit(pool, lacking[start : start + PAGE_HITS])
+        self._pooled |= {
+            m: (pool.ids[row], pool.labels[row]) for m, row in rows.items() if row >= 0
+        }
+        found = np.fromiter(rows.values(), np.int64, len(rows))[places]
+        by_words, dense, is_there = np.full(len(marks), np.nan), np.zeros(len(marks)), found >= 0
+        by_words[is_there], dense[is_there] = pool.score(
+            self._queries, owners[is_there], found[is_there]
+        )
+        self._gone.update(owners[~is_there].tolist())
+        return Shortlist(owners, marks, by_words, dense)
 
-    def _choose(self, search: _Search, heads: list[Head], scores: Scores, k: int) -> None:
-        scoring, totals = self._scoring, scores.by_words
-        ties = np.array([head[TIE] for head in heads])
-        if scores.dense is not None:
-            window = scoring.window_for(k)
-            inside = _best_first(totals, ties)[:window] if window else slice(None)
-            totals = totals.copy()
-            totals[inside] += scores.dense[inside]
-        order = _best_first(-totals if scoring.is_distance else totals, ties)[:k]
-        search.heads, search.scores = [heads[place] for place in order.tolist()], totals[order]
+    def _admit(self, pool: Pool, marks: list[int]) -> dict[int, int]:
+        """Fetch and analyse the documents, and give the pool's row for each that is still there."""
+        found = self._reader.marked(marks, Needs.COUNTS, {})
+        table = ServerTable.of(self._reader, list(found.values()), Needs.COUNTS)
+        rows, documents = np.arange(len(found)), list(map(table.document, range(len(found))))
+        # In an attached index, a text can be newer than the mark by which it was found.
+        current = marks_of(documents)
+        dense = table.dense(rows) if self._scoring.is_dense else None
+        pool.add(current, documents, table.counts(rows), dense)
+        return dict(zip(found, map(pool.rows.__getitem__, current), strict=True))
 
-    def _is_settled(self, search: _Search, proposal: _Proposal, by_words: Floats, k: int) -> bool:
-        """Whether no unseen document can be among the best by words."""
-        floors, needed = proposal.floors, self._scoring.depth(k)
-        if not any(floors):
-            return True
-        if self._scoring.is_distance:
-            by_words = nearness(by_words.clip(0), self._queries.sizes[search.query])
-        best = np.sort(by_words[~np.isnan(by_words)])
-        if len(best) < needed:
-            return self._is_final and proposal.is_whole
-        if len(proposal.estimates):
-            shortfalls = by_words[: len(proposal.estimates)] / proposal.estimates.clip(1e-30)
-            shortfall = np.fmax.reduce(shortfalls, initial=0.0)
-        else:
-            shortfall = 1.0 if self._is_final else _SHORTFALL_OF_PARTS
-        # A part does not rank the documents that it misses, so only the best one bounds a distance.
-        floor = max(floors) if self._scoring.is_distance else sum(floors) / len(floors)
-        if not proposal.is_whole and self._queries.constraints:
-            floor += self._queries.constraints.bonuses[search.query].sum()
-        return bool(best[-needed] * _ROUNDING >= floor * shortfall)
+    def _are_settled(self, proposal: _Proposal, hits: Shortlist) -> Array:
+        """For each query, whether no unseen document can be among the best by words."""
+        queries, needed = self._queries, self._scoring.depth(self._k)
 
-    def _score_all(self, search: _Search, k: int) -> None:
-        derived = {"must": {"exists": {"field": fields.path(fields.REVISION)}}}
-        selected = {"bool": derived | dict(self._clauses.filters)}
-        heads, kept = list[Head](), Scores(np.empty(0), np.empty(0))
-        for fresh in self._reader.scan_heads(selected):
-            pool, scores = self._get_pool(), Scores(np.empty(len(fresh)), np.zeros(len(fresh)))
-            rows = self._analysed(pool, fresh)
-            found = [rows[head[DIGEST]] for head in fresh]
-            _rescore(scores, np.arange(len(fresh)), pool, self._queries, search.query, found)
-            heads += fresh
-            by_words, dense = (
-                np.append(kept.by_words, scores.by_words), np.append(kept.dense, scores.dense)
-            )  # fmt: skip
-            key = by_words if self._scoring.window else by_words + dense
-            ties = np.array([head[TIE] for head in heads])
-            best = _best_first(-key if self._scoring.is_distance else key, ties)
-            best = best[: self._scoring.depth(k)]
-            heads, kept = (
-                [heads[place] for place in best.tolist()],
-                Scores(by_words[best], dense[best]),
-            )
-        self._choose(search, heads, kept, k)
+        def comparable(own: Shortlist) -> Floats:
+            if self._scoring.is_distance:
+                return nearness(own.by_words.clip(0), queries.sizes[own.owners])
+            return own.by_words
 
-    def _ranking(self, searches: list[_Search], needs: Needs) -> Ranking:
-        documents, sent = self._documents, Needs.DOCUMENTS
-        if needs & (Needs.DOCUMENTS | Needs.COUNTS):
-            if Needs.COUNTS in needs:
-                documents, sent = {}, Needs.DOCUMENTS | Needs.COUNTS
-            lacking = [h[ID] for search in searches for h in search.heads if h[ID] not in documents]
-            # A document that has gone meanwhile, or no longer passes the filters, is no hit.
-            documents |= self._reader.look_up(lacking, sent, self._clauses.filters)
-            for search in searches:
-                kept = [place for place, head in enumerate(search.heads) if head[ID] in documents]
-                if len(kept) < len(search.heads):
-                    search.heads, search.scores = (
-                        [search.heads[p] for p in kept],
-                        search.scores[kept],
-                    )
-        heads = [head for search in searches for head in search.heads]
-        scores = np.concatenate([np.empty(0), *(search.scores for search in searches)])
-        if self._scoring.measure == "cosine":
-            np.minimum(scores, 1.0, out=scores)
+        best, lasts = hits.first(needed, hits.by_words, self._scoring), np.zeros(len(queries))
+        best = best.take(best.ranks == needed - 1)
+        lasts[best.owners] = comparable(best)
+        shortfalls = np.full(len(queries), np.nan)
+        np.fmax.at(shortfalls, hits.owners, comparable(hits) / proposal.estimates.clip(1e-30))
+        shortfalls[np.isnan(shortfalls)] = 1.0 if self._is_final else _SHORTFALL_OF_PARTS
+        bounds = proposal.floors * shortfalls
+        if queries.constraints:  # A search without the constraints gives no bonus.
+            bounds += queries.constraints.bonuses.sum(axis=1) * ~proposal.is_ruled
+        are_settled: Array = (proposal.floors == 0) | (lasts * _ROUNDING >= bounds)
+        return are_settled
+
+    def _best_of_all(self, query: int) -> Shortlist:
+        derived = {"must": {"exists": {"field": REVISION}}}
+        kept, needed = Shortlist.join([]), self._scoring.depth(self._k)
+        for marks in self._reader.scan_marks({"bool": derived | dict(self._clauses.filters)}):
+            kept = Shortlist.join([kept, self._exact(np.full(len(marks), query), marks)])
+            scores = kept.by_words if self._scoring.window else kept.scores
+            kept = kept.first(needed, scores, self._scoring)
+        return kept.best(self._k, self._scoring)
+
+    def _is_quick_vote(self) -> bool:
+        model, scoring = self._revision.model, self._scoring
+        is_plain = not model.settings.ridge and self._k == model.settings.neighbors
+        is_vote = scoring.job.is_taught and scoring.is_default and not self._finds_by_vectors
+        return is_vote and is_plain and model.summary.documents >= QUICK_VOTE_FROM
+
+    def _clear_votes(self, best: Shortlist) -> Integers:
+        """The queries for which more terms would hardly change the label."""
+        votes: Counter[tuple[int, tuple[str, ...]]] = Counter()
+        weights = best.scores**self._revision.model.power
+        for query, mark, weight in zip(
+            best.owners.tolist(), best.marks.tolist(), weights.tolist(), strict=True
+        ):
+            votes[query, self._pooled[mark][1]] += weight
+        totals = np.bincount(best.owners, weights, len(self._queries))
+        is_full = np.bincount(best.owners, minlength=len(totals)) == self._k
+        clear = [
+            q for (q, _), own in votes.items() if own >= CLEAR_SHARE * totals[q] and is_full[q]
+        ]
+        return np.array(clear, np.int64)
+
+    def _with_documents(self, hits: Shortlist) -> Shortlist:
+        """Fetch what is needed of the hits, and leave out those whose documents have changed."""
+        marks = hits.marks.tolist()
+        is_read = self._needs & (Needs.DOCUMENTS | Needs.COUNTS)
+        known = self._documents.keys() | (() if is_read else self._pooled.keys())
+        lacking = list(set(marks) - known)
+        fetched = self._reader.marked(lacking, self._needs | Needs.DOCUMENTS, self._clauses.filters)
+        self._documents |= fetched
+        is_gone = np.isin(hits.marks, np.array([m for m in lacking if m not in fetched], np.int64))
+        self._gone.update(hits.owners[is_gone].tolist())
+        return hits.take(~is_gone)
+
+    def _ranking(self, hits: Shortlist) -> Ranking:
+        hits = hits.take(np.argsort(hits.owners, kind="stable"))
+        scores, measure = hits.scores, self._scoring.measure
+        if measure == "cosine":
+            scores = np.minimum(scores, 1.0)
         elif self._scoring.is_distance:
-            scores = scores.clip(0) ** (0.5 if self._scoring.measure == "euclidean" else 1)
-        ids, labels = [head[ID] for head in heads], [tuple(head[FIRST_LABEL:]) for head in heads]
-        table = ServerTable(self._reader, ids, labels, list(map(documents.get, ids)), sent)
-        bounds = bounds_of([len(search.heads) for search in searches])
-        return Ranking(bounds, np.arange(len(heads)), scores, table)
+            scores = scores.clip(0) ** (0.5 if measure == "euclidean" else 1)
+        distinct, rows = np.unique(hits.marks, return_inverse=True)
+        marks = distinct.tolist()
+        found = list(map(self._documents.get, marks))
+        names = [self._pooled.get(mark) for mark in marks]
+        ids = [
+            hit["_id"] if hit else self._pooled[m][0] for m, hit in zip(marks, found, strict=True)
+        ]
+        labels = [own[1] for own in names if own] if all(names) else None
+        table = ServerTable(self._reader, ids, labels, found, self._needs)
+        bounds = bounds_of(np.bincount(hits.owners, minlength=len(self._queries)))
+        return Ranking(bounds, rows, scores, table)
 
 
-def _rescore(
-    scores: Scores, places: Array, pool: Pool, queries: Queries, query: int, found: list[int]
-) -> None:
-    """Put the exact scores of the pool's rows `found` at `places`. A row of -1 is no hit."""
-    rows = np.array(found, np.int64)
-    scores.by_words[places] = np.nan
-    places, exact = places[rows >= 0], pool.score(queries, query, rows[rows >= 0])
-    scores.by_words[places] = exact.by_words
-    if scores.dense is not None and exact.dense is not None:
-        scores.dense[places] = exact.dense
-
-
-def _best_first(scores: Floats, ties: Array) -> Array:
-    """Without the NaNs. Of equal scores, the larger tie comes first."""
-    order = np.lexsort((ties, scores.astype(np.float32)))[::-1]
-    return order[np.count_nonzero(np.isnan(scores)) :]
-
-
-def _distinct(hits: Iterable[Json]) -> list[Json]:
-    return list({hit["fields"][HEAD][0]: hit for hit in hits}.values())
-
-
-def _grouped(searches: list[_Search]) -> Iterator[list[_Search]]:
-    step = max(1, _HITS_AT_ONCE // max(search.depth for search in searches))
-    return (searches[start : start + step] for start in range(0, len(searches), step))
+def _grouped(queries: Integers, depth: int) -> Iterator[Integers]:
+    step = max(1, _HITS_AT_ONCE // depth)
+    return (queries[start : start + step] for start in range(0, len(queries), step))

@@ -7,10 +7,9 @@ missing or stale, and what they held is then computed again.
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from weakref import ref
 
 import numpy as np
-import orjson
 
 from hvsm.arrays import Array, Integers, bounds_of
 from hvsm.document import MAX_ID_BYTES, Document
@@ -23,18 +22,17 @@ from hvsm.space.counts import Counts
 from hvsm.space.dense import quantised, unit_vectors
 from hvsm.stores.protocol import Needs, Selection
 from hvsm.stores.server.client import Client
-from hvsm.stores.server.encoding import DIGEST, REVISION, digest_of, keeps_counts, unpacked
+from hvsm.stores.server.encoding import digest_of, keeps_counts, unpacked
 from hvsm.stores.server.layout import Layout
 from hvsm.stores.server.revisions import Revision
 from hvsm.stores.server.searching import PAGE_HITS, pages, replies, search_each
 
-Head = list[Any]
-HEAD = fields.path(fields.HEAD)
-_COUNTS = fields.path(fields.COUNTS)
+REVISION = fields.path(fields.REVISION)
+_DIGEST, _COUNTS = fields.path(fields.DIGEST), fields.path(fields.COUNTS)
 _READ_AHEAD = 32
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Reader:
     """A writer reads with `primaries`, so that it sees its own writes."""
 
@@ -52,11 +50,11 @@ class Reader:
 
     def wanted(self, needs: Needs) -> Json:
         """The part of a search's body that asks for what is needed."""
-        values = [HEAD]
+        body: Json = {"_source": self.layout.source if needs else False, "track_total_hits": False}
         if Needs.COUNTS in needs:
-            values += self.vector_fields() + [_COUNTS] * keeps_counts(self.revision.model)
-        source = self.layout.source if needs else False
-        return {"_source": source, "docvalue_fields": values, "track_total_hits": False}
+            values = [REVISION, _DIGEST, *self.vector_fields()]
+            body["docvalue_fields"] = values + [_COUNTS] * keeps_counts(self.revision.model)
+        return body
 
     def vector_fields(self) -> list[str]:
         return [fields.path(fields.VECTORS, name) for name in self.revision.model.dense_dimensions]
@@ -69,39 +67,48 @@ class Reader:
         found = replies(self.client, self.layout.index, bodies, primaries=self.primaries)
         return [reply["hits"]["total"]["value"] for reply in found]
 
-    def look_up(
-        self, ids: Iterable[str], needs: Needs, filters: Filters | None = None, index: str = ""
-    ) -> dict[str, Json]:
-        """The hit of each id that exists, and passes the filters."""
+    def look_up(self, ids: Iterable[str], needs: Needs) -> dict[str, Json]:
+        """The hit of each id that exists."""
+        return _look_up(self.client, self.layout.index, ids, self.wanted(needs), self.primaries)
+
+    def marked(self, marks: list[int], needs: Needs, filters: Filters) -> dict[int, Json]:
+        """The hit of each mark whose document is still there, and still passes the filters."""
+        path = fields.path(fields.MARK)
+        shared = self.wanted(needs) | {"sort": [path]}
+        groups = (marks[start : start + PAGE_HITS] for start in range(0, len(marks), PAGE_HITS))
+        # An alias can hold one document in several indexes, which leaves room for a few more.
         bodies = (
-            self.wanted(needs)
-            | {"query": {"bool": {"must": query, **(filters or {})}}}
-            | {"size": len(query["ids"]["values"])}
-            for query in id_queries(ids)
+            shared
+            | {"query": {"bool": {"must": {"terms": {path: own}}, **filters}}, "size": 4 * len(own)}
+            for own in groups
         )
-        index = index or self.layout.index
-        found = search_each(self.client, index, bodies, primaries=self.primaries)
-        return {hit["_id"]: hit for hits in found for hit in hits}
+        return {hit["sort"][0]: hit for hits in self.search_each(bodies) for hit in hits}
 
     def scan(self, query: Json, needs: Needs) -> Iterator[tuple[Integers, "ServerTable"]]:
         body = self.wanted(needs) | {"query": query}
         for hits in pages(self.client, self.layout.index, body, primaries=self.primaries):
             yield np.arange(len(hits)), ServerTable.of(self, hits, needs)
 
-    def scan_heads(self, query: Json) -> Iterator[list[Head]]:
-        body = self.wanted(Needs.IDS) | {"query": query}
-        return map(heads_of, pages(self.client, self.layout.index, body))
+    def scan_marks(self, query: Json) -> Iterator[Integers]:
+        path = fields.path(fields.MARK)
+        body = {"query": query, "_source": False, "docvalue_fields": [path]}
+        for hits in pages(self.client, self.layout.index, body):
+            yield np.unique(numbers_of(hits, path))
 
     def vectors(self, hits: Sequence[Json]) -> Array:
         """The stored int8 [dense dimension, hit, width]."""
         names, width = self.vector_fields(), self.revision.model.parts[VECTORS].meta["width"]
         zero = bytes(width)
-        content = b"".join([_value(hit, name, zero) for name in names for hit in hits])
+        content = b"".join([_bytes(hit, name, zero) for name in names for hit in hits])
         return np.frombuffer(content, np.int8).reshape(len(names), len(hits), width)
 
 
 class ServerTable:
-    """What was not asked for with the hits is fetched when it is first read."""
+    """What did not come with the hits is fetched when it is first read.
+
+    Results keep their table, so it does not keep the model: counts and vectors can be read only
+    while the reader lives.
+    """
 
     def __init__(
         self,
@@ -111,8 +118,8 @@ class ServerTable:
         hits: list[Json | None],
         needs: Needs,
     ) -> None:
-        self._reader, self._ids, self._labels = reader, ids, labels
-        self._hits, self._needs = hits, needs
+        self._client, self._layout, self._weak_reader = reader.client, reader.layout, ref(reader)
+        self._ids, self._labels, self._hits, self._needs = ids, labels, hits, needs
         self._whole: set[int] = set()
 
     @classmethod
@@ -130,24 +137,24 @@ class ServerTable:
 
     def document(self, row: int) -> Document:
         if self._hits[row] is None:
-            self._complete(range(row, min(row + _READ_AHEAD, len(self._ids))))
-        return self._reader.layout.document(self._hit(row))
+            ahead = range(row, min(row + _READ_AHEAD, len(self._ids)))
+            lacking = [own for own in ahead if self._hits[own] is None]
+            self._complete(lacking, {"_source": self._layout.source})
+        return self._layout.document(self._hit(row))
 
-    def heads(self, rows: Integers) -> list[Head | None]:
-        """None for a document that has changed since its fields were derived, or has none."""
+    def are_derived(self, rows: Integers) -> Array:
+        """Which documents have derived fields, and have not changed since."""
         hits = self._with_counts(rows)
-        heads = [orjson.loads(_value(hit, HEAD, b"null")) for hit in hits]
-        digests = (digest_of(self._reader.layout.document(hit)) for hit in hits)
-        return [
-            h if h and h[DIGEST] == own else None for h, own in zip(heads, digests, strict=True)
-        ]
+        digests = np.array([digest_of(self._layout.document(hit)) for hit in hits], np.int64)
+        are_derived: Array = numbers_of(hits, _DIGEST) == digests
+        return are_derived
 
     def counts(self, rows: Integers) -> Counts:
         model, hits = self._reader.revision.model, self._with_counts(rows)
-        texts = [self._reader.layout.document(hit).text for hit in hits]
-        if not keeps_counts(model) or not hits or not all(self.heads(rows)):
+        texts = [self._layout.document(hit).text for hit in hits]
+        if not keeps_counts(model) or not hits or not self.are_derived(rows).all():
             return model.analyzer.count(texts)
-        keys, counts = zip(*(unpacked(_value(hit, _COUNTS, b"")) for hit in hits), strict=True)
+        keys, counts = zip(*(unpacked(_bytes(hit, _COUNTS, b"")) for hit in hits), strict=True)
         bounds = bounds_of(list(map(len, keys)))
         return Counts(bounds, np.concatenate(keys), np.concatenate(counts), texts)
 
@@ -155,33 +162,40 @@ class ServerTable:
         revision = self._reader.revision
         if not revision.model.dense_dimensions:
             return None
-        vectors = self._reader.vectors(self._with_counts(rows)).copy()
-        since = range(revision.vectors_since, revision.number + 1)
-        stale = np.flatnonzero([not h or h[REVISION] not in since for h in self.heads(rows)])
-        if len(stale):
+        hits = self._with_counts(rows)
+        vectors = self._reader.vectors(hits).copy()
+        are_current = revision.has_made(numbers_of(hits, REVISION), revision.vectors_since)
+        if len(stale := np.flatnonzero(~(are_current & self.are_derived(rows)))):
             vectors[:, stale] = quantised(revision.model.embed(self.counts(rows[stale])))
         return unit_vectors(vectors)
+
+    @property
+    def _reader(self) -> Reader:
+        reader = self._weak_reader()
+        assert reader
+        return reader
 
     def _with_counts(self, rows: Integers) -> list[Json]:
         numbers = rows.tolist()
         if Needs.COUNTS not in self._needs:
-            self._complete([row for row in numbers if row not in self._whole])
+            lacking = [row for row in numbers if row not in self._whole]
+            self._complete(lacking, self._reader.wanted(Needs.COUNTS))
+            self._whole.update(lacking)
         return list(map(self._hit, numbers))
 
-    def _complete(self, rows: Sequence[int]) -> None:
+    def _complete(self, rows: Sequence[int], body: Json) -> None:
         # By the lasting name, since a hit may be read after a rebuild.
-        ids, name = [self._ids[row] for row in rows], self._reader.layout.name
-        found = self._reader.look_up(ids, Needs.DOCUMENTS | Needs.COUNTS, index=name)
+        ids = [self._ids[row] for row in rows]
+        found = _look_up(self._client, self._layout.name, ids, body, False)
         for row, id_ in zip(rows, ids, strict=True):
             self._hits[row] = found.get(id_, self._hits[row])
-        self._whole.update(rows)
 
     def _hit(self, row: int) -> Json:
         hit = self._hits[row]
         if hit is None:
             raise StorageError(
-                f"The document {self._ids[row]!r} was deleted from {self._reader.client.address} "
-                "after it was found; run the query again."
+                f"The document {self._ids[row]!r} was deleted from {self._client.address} after "
+                "it was found; run the query again."
             )
         return hit
 
@@ -193,14 +207,20 @@ def id_queries(ids: Iterable[str]) -> Iterator[Json]:
         yield {"ids": {"values": possible[start : start + PAGE_HITS]}}
 
 
-def heads_of(hits: Iterable[Json]) -> list[Head]:
-    """For hits that were found by their derived fields, and so have them."""
-    values = [a2b_base64(hit["fields"][HEAD][0] + "==") for hit in hits]
-    heads: list[Head] = orjson.loads(b"[%b]" % b",".join(values))
-    return heads
+def numbers_of(hits: Sequence[Json], field: str) -> Integers:
+    """Each hit's value of a derived field, or -1."""
+    return np.array([hit.get("fields", {}).get(field, (-1,))[0] for hit in hits], np.int64)
 
 
-def _value(hit: Json, field: str, default: bytes) -> bytes:
+def _look_up(
+    client: Client, index: str, ids: Iterable[str], body: Json, primaries: bool
+) -> dict[str, Json]:
+    bodies = (body | {"query": own, "size": len(own["ids"]["values"])} for own in id_queries(ids))
+    found = search_each(client, index, bodies, primaries=primaries)
+    return {hit["_id"]: hit for hits in found for hit in hits}
+
+
+def _bytes(hit: Json, field: str, default: bytes) -> bytes:
     values = hit.get("fields", {}).get(field)
     return a2b_base64(values[0] + "==") if values else default  # OpenSearch leaves out the padding.
 

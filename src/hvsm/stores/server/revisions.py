@@ -20,6 +20,7 @@ from hvsm.analysis.words import WordList
 from hvsm.arrays import Array
 from hvsm.bundle import Bundle, bundle_bytes, damaged
 from hvsm.errors import StorageError
+from hvsm.mappings.fields import FIRST_REVISION
 from hvsm.mappings.schema import Json
 from hvsm.model import Model, Part
 from hvsm.model.model import VECTORS
@@ -50,6 +51,16 @@ class Revision:
     @cached_property
     def words(self) -> WordList:
         return self.read_words()
+
+    def stamp(self, *, is_counted: bool = True) -> int:
+        """The field REVISION: odd for a document that was written after the last recount."""
+        return FIRST_REVISION + 2 * self.number + (not is_counted)
+
+    def has_made(self, stamps: Array, since: int) -> Array:
+        """Which of the stamps are those of a revision from `since` to this one."""
+        numbers = (stamps - FIRST_REVISION) // 2
+        has_made: Array = (since <= numbers) & (numbers <= self.number)
+        return has_made
 
     def followed_by(self, model: Model, words: WordList) -> "Revision":
         old, number = self.model, self.number + 1

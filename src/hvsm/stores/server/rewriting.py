@@ -1,6 +1,7 @@
 """Fills a new generation and swaps it in: how an index is created, rebuilt, fitted and upgraded."""
 
 from contextlib import suppress
+from itertools import islice
 
 from hvsm.errors import StorageError
 from hvsm.mappings.schema import has_knn
@@ -43,8 +44,12 @@ class Rewriter(SpoolingWriter):
         self._lock.confirm()
         new = self._catalog.create_draft(model, self._last)
         actions = puts(revision, self._everything(), knn=has_knn(new.mapping), is_counted=True)
+        # The server keeps a copy of each request for a while. It takes a later merge to drop
+        # those, and a merge takes two segments, so one document is written after ours.
+        last = list(islice(actions, 1))
         bulk.send(self._client, write_alias(new.name), actions)
         self._merge(new)
+        bulk.send(self._client, write_alias(new.name), last)
         search(self._client, f"/{new.name}/_refresh", None)
         self._check_count(new)
         if not Revisions(self._catalog.companion, new.name).publish(revision):
@@ -56,7 +61,6 @@ class Rewriter(SpoolingWriter):
     def _merge(self, generation: Generation) -> None:
         """A query looks each term up in every segment. The index is right without this."""
         if self._documents in _WORTH_MERGING:
-            # After a flush, the merge can drop the copies of _source that were kept for recovery.
             with suppress(StorageError):
                 for step in ("_flush", "_forcemerge?max_num_segments=1"):
                     self._client.request("POST", f"/{generation.name}/{step}", once=True)

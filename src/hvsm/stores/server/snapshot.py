@@ -50,7 +50,7 @@ class ServerSnapshot:
         clauses, pool = self._clauses(queries, selection), partial(self._pool, queries.scoring)
         while True:
             try:
-                return Ranker(self.reader, clauses, pool, lambda: self.has_knn).rank(k, needs)
+                return Ranker(self.reader, clauses, pool, lambda: self.has_knn, k, needs).rank()
             except RefusedError as error:
                 if not has_too_many_clauses(error) or clauses.max_terms <= _FEWEST_TERMS:
                     raise explained(error, selection) from None
@@ -84,12 +84,12 @@ class ServerSnapshot:
 
     def words(self) -> Sequence[WordList]:
         # A document that was written during the last recount may have been missed by it.
-        recent = {"range": {_REVISION: {"gte": fields.FIRST_REVISION + self.revision.number}}}
+        recent = {"range": {_REVISION: {"gte": self.revision.stamp() - 1}}}
         return [self.revision.words, WordList.of(self._values(fields.NEW_WORDS, recent))]
 
     def holders(self, keys: Keys, texts: Sequence[str]) -> Integers:
         paths = map(term_fields(self.model).__getitem__, dimension_of(keys).tolist())
-        terms = zip(paths, features_of(keys, self.model.analyzer.names(texts)), strict=True)
+        terms = zip(paths, features_of(keys, self.model.analyzer.names(texts, keys)), strict=True)
         queries = (any_of(self.engine, [(path, feature, 1.0, 1.0)]) for path, feature in terms)
         return np.array(self.reader.counts_matching(queries), np.int64)
 
@@ -129,8 +129,7 @@ class ServerSnapshot:
         changed = [
             id_
             for rows, table in self.reader.scan({"match_all": {}}, Needs.DOCUMENTS | Needs.COUNTS)
-            for id_, head in zip(table.ids(rows), table.heads(rows), strict=True)
-            if head is None
+            for id_ in table.ids(rows[~table.are_derived(rows)])
         ]
         if changed:
             raise DamagedIndexError(
@@ -173,7 +172,7 @@ def census(reader: Reader, others: Iterable[Json] = ()) -> tuple[int, int, list[
     The index itself shows both, so writers need no counter to agree on.
     """
     revision = reader.revision
-    uncounted = {"range": {_REVISION: {"gt": fields.FIRST_REVISION + revision.number}}}
+    uncounted = {"range": {_REVISION: {"gt": revision.stamp()}}}
     queries = chain([{"match_all": {}}, uncounted], others)
     documents, written, *counts = reader.counts_matching(queries)
     gone = max(revision.model.summary.documents - (documents - written), 0)
