@@ -69,8 +69,8 @@ class AttachedLayout:
         if types[name].endswith("text"):
             subfields = (own for own in types if own.rpartition(".")[0] == name)
             name = next((own for own in subfields if types[own] == KEYWORD), name)
-        if not condition.values and all(s.low is s.high is None for s in condition.spans):
-            clause = {"exists": {"field": name}}
+        if types[name].endswith("text") and not condition.values:
+            clause = _has_text(condition, name)
         else:
             clause = typed_clause(condition, name, types[name])
         while name := name.rpartition(".")[0]:
@@ -92,9 +92,15 @@ class AttachedLayout:
         return known[1]
 
 
+def _has_text(condition: Condition, field: str) -> Json:
+    """For a condition without values, which asks whether the field holds any of some kinds."""
+    is_asked = any(span.kind == KEYWORD for span in condition.spans)
+    return {"exists": {"field": field}} if is_asked else {"match_none": {}}
+
+
 def _on_derived_labels(condition: Condition) -> Json:
     """For a label column that is analysed, numeric or not mapped at all."""
     path = fields.path(fields.LABELS)
     if not condition.values:
-        return {"exists": {"field": path}}
+        return _has_text(condition, path)
     return {"terms": {path: [fields.KEYWORD_PREFIX + value for value in condition.values]}}

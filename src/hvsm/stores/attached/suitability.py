@@ -68,7 +68,7 @@ def sample_of(client: Client, indexes: dict[str, Json], columns: Columns) -> lis
 
 
 def check_free(client: Client, field: str, columns: Columns) -> None:
-    """Refuse a field for stored labels unless it and its confidence's are free of the owner's data."""
+    """Refuse to store labels or their confidence where the owner has data."""
     if not isinstance(field, str) or not re.fullmatch(r"[^\W_][\w-]*", field):
         raise InputError(
             f"Cannot store labels in {field!r:.80}; name a field by letters, digits, _ and -, such "

@@ -1,5 +1,6 @@
 """Writes to the owner's documents, each on the condition that no one has written it since."""
 
+import json
 import logging
 from collections.abc import Iterable
 
@@ -19,7 +20,7 @@ def update(hit: Json, body: Json) -> bulk.Action:
 def replacement(hit: Json, source: Json) -> bulk.Action:
     """The document has been through its ingest pipeline already."""
     action = {"index": _condition(hit) | {"pipeline": "_none"}}
-    return bulk.Action(hit["_id"], json_line(action) + json_line(source))
+    return bulk.Action(hit["_id"], json_line(action) + f"{json.dumps(source)}\n".encode())
 
 
 def apply(client: Client, index: str, actions: Iterable[bulk.Action]) -> tuple[int, list[str]]:

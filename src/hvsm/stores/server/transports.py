@@ -1,9 +1,11 @@
 """One exchange with a server: over hvsm's own connections, or through the user's client."""
 
+import json
 import logging
 import os
 import re
 import ssl
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -79,10 +81,7 @@ class OwnTransport:
         except TransportError as error:
             raise _no_reply(error) from None
         engine = ELASTICSEARCH if "x-elastic-product" in meta.headers else OPENSEARCH
-        try:
-            return Reply(meta.status, orjson.loads(data), engine)
-        except orjson.JSONDecodeError:
-            return Reply(meta.status, None, engine)
+        return Reply(meta.status, _decoded(data), engine)
 
     def after_fork(self) -> None:
         self._node = None
@@ -195,6 +194,14 @@ def through_client(name: str, connection: Connection) -> tuple[Address, Transpor
     transport = _Elasticsearch(client) if "Elasticsearch" in kinds else _OpenSearch(client)
     _transports.add(transport)
     return replace(Address.of(f"{transport.url}/-"), name=name), transport
+
+
+def _decoded(data: bytes) -> Any:
+    # Servers keep half of a surrogate pair, as in a text that was cut short; orjson refuses it.
+    for loads in (orjson.loads, json.loads):
+        with suppress(ValueError):
+            return loads(data)
+    return None
 
 
 def _no_reply(error: TransportError) -> NoReplyError:
