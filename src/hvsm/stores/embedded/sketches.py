@@ -13,12 +13,11 @@ from hvsm.arrays import Array, Integers
 from hvsm.compiled import array_at, kernel
 from hvsm.space.dense import unit_vectors
 from hvsm.stores.embedded.lists import is_set
-from hvsm.stores.embedded.views import SKETCH, View
+from hvsm.stores.embedded.vectors import ones
+from hvsm.stores.embedded.views import LEAST_SHORTLIST, SKETCH, View
 
-# How many rows of a segment are compared exactly. It does not depend on k, so pages agree.
-SHORTLIST = 4096
 _ROWS_AT_ONCE = 1024
-_BINS = 1024
+_BINS, _SAMPLED_RUN, _SAMPLED_ONE_IN = 1024, 37, 8
 
 
 def sketch(vectors: Array) -> dict[str, Array]:
@@ -27,7 +26,7 @@ def sketch(vectors: Array) -> dict[str, Array]:
     `residuals` holds each one's length, its product with the centre, and the int8 vector's length.
     """
     dimensions, rows, width = vectors.shape
-    if rows <= 2 * SHORTLIST:
+    if rows <= 2 * LEAST_SHORTLIST:
         return {}
     centres = unit_vectors(vectors[:, :: 1 + rows // _ROWS_AT_ONCE]).mean(axis=1)
     signs = np.zeros((dimensions, rows, 8 * -(-width // 64)), np.uint8)
@@ -39,17 +38,8 @@ def sketch(vectors: Array) -> dict[str, Array]:
         residuals[:, 0, span] = np.sqrt(np.einsum("drw,drw->dr", own, own))
         residuals[:, 1, span] = np.einsum("drw,dw->dr", own, centres)
         residuals[:, 2, span] = np.linalg.norm(vectors[:, span].astype(np.float32), axis=2)
-    return dict(zip(SKETCH, (signs.view(np.uint64), residuals, centres), strict=True))
-
-
-@kernel
-def _ones(word: Any) -> Any:
-    """How many bits are set. The compiler makes this one instruction."""
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+    by_word = np.ascontiguousarray(signs.view(np.uint64).transpose(0, 2, 1))
+    return dict(zip(SKETCH, (by_word, residuals, centres), strict=True))
 
 
 @kernel
@@ -58,7 +48,7 @@ def _add_estimates(
 ) -> None:
     dimensions, rows, width = view.vectors.shape
     words = (width + 63) // 64
-    signs = array_at(sketched[0], (dimensions, rows, words), np.uint64)
+    signs = array_at(sketched[0], (dimensions, words, rows), np.uint64)
     residuals = array_at(sketched[1], (dimensions, 3, rows), np.float32)
     centres = array_at(sketched[2], (dimensions, width), np.float32)
     square, shared, rest = 0.0, 0.0, 0.0
@@ -67,20 +57,40 @@ def _add_estimates(
         shared += vector[axis] * centres[dimension, axis]
     if not square:
         return
-    length, ours, by_angle = np.sqrt(square), np.zeros(words, np.uint64), np.empty(width + 1)
-    for axis in range(width):
-        residual = vector[axis] - length * centres[dimension, axis]
-        ours[axis // 64] |= np.uint64(residual > 0) << np.uint64(axis % 64)
-        rest += residual * residual
-    for differing in range(width + 1):
-        by_angle[differing] = np.sqrt(rest) * np.cos(np.pi * differing / width)
+    length, apart = np.float32(np.sqrt(square)), np.zeros(rows, np.uint64)
+    for word in range(words):
+        ours = np.uint64(0)
+        for axis in range(64 * word, min(64 * word + 64, width)):
+            residual = vector[axis] - length * centres[dimension, axis]
+            ours |= np.uint64(residual > 0) << np.uint64(axis % 64)
+            rest += residual * residual
+        for row in range(np.uint64(rows)):
+            apart[row] += ones(ours ^ signs[dimension, word, row])
+    step, size, common = np.float32(2 / width), np.float32(np.sqrt(rest)), np.float32(shared)
+    factors, own = view.factors[dimension], residuals[dimension]
     for row in range(np.uint64(rows)):
-        apart = np.uint64(0)
-        for word in range(np.uint64(words)):
-            apart += _ones(ours[word] ^ signs[dimension, row, word])
-        product = shared + length * residuals[dimension, 1, row]
-        product += residuals[dimension, 0, row] * by_angle[apart]
-        estimates[row] += view.factors[dimension, row] * residuals[dimension, 2, row] * product
+        agreement = np.float32(1) - step * np.float32(np.int32(apart[row]))
+        # Close to the sine of agreement · π / 2, which is the angle's cosine.
+        cosine = agreement * (np.float32(1.5) - np.float32(0.5) * agreement * agreement)
+        product = common + length * own[1, row] + size * own[0, row] * cosine
+        estimates[row] += factors[row] * own[2, row] * max(product, np.float32(0))
+
+
+@kernel
+def _threshold(estimates: Array, allowed: Array, wanted: int) -> Any:
+    """About the `wanted`-th best estimate of the allowed rows, from a sample of them."""
+    sample, size, best = np.empty(len(estimates), np.float32), 0, np.float32(1e-30)
+    for first in range(0, len(estimates), _SAMPLED_RUN * _SAMPLED_ONE_IN):
+        for row in range(first, min(first + _SAMPLED_RUN, len(estimates))):
+            sample[size] = estimates[row] * np.float32(is_set(allowed, row))
+            size, best = size + 1, max(best, sample[size])
+    sizes, least, taken = np.zeros(_BINS + 1, np.int32), _BINS + 1, 0
+    for place in range(size):
+        sizes[np.uint32(sample[place] / best * _BINS)] += 1
+    while least and taken * _SAMPLED_ONE_IN < wanted:
+        least -= 1
+        taken += sizes[least]
+    return np.float32(best * least / _BINS)
 
 
 @kernel
@@ -90,29 +100,25 @@ def shortlist(
 ) -> Array:  # fmt: skip
     """A bitset of the allowed rows whose words and estimated vectors score best together.
 
-    The `favoured` rows, which meet the query's constraints, are always among them.
+    `sketched` has the addresses of the sketch, and about how many rows to choose.
+    The `favoured` rows, which meet the query's constraints, are among them. Other sums become 0.
     """
     if not sketched[0]:
         return allowed
-    rows = np.uint64(len(view.ties))
-    estimates, chosen = np.zeros(len(view.ties), np.float32), np.zeros(len(allowed), np.uint64)
+    rows, scales = np.uint64(len(view.ties)), view.scales
+    estimates, chosen = np.zeros(len(allowed) * 64, np.float32), allowed.copy()
     for dimension in range(len(view.vectors)):
         _add_estimates(view, sketched, dimension, dense[dimension, query], estimates)
-    best = np.float32(1e-30)
     for row in range(rows):
-        estimate = (sums[row] + max(estimates[row], np.float32(0))) * view.scales[row]
-        estimates[row] = estimate * np.float32(is_set(allowed, row))
-        best = max(best, estimates[row])
-    sizes, scale = np.zeros(_BINS + 1, np.int32), np.float32(_BINS) / best
+        estimates[row] = (sums[row] + estimates[row]) * scales[row]
+    least = _threshold(estimates, allowed, sketched[3])
+    for row in favoured:
+        estimates[row] = least
     for row in range(rows):
-        sizes[np.uint32(estimates[row] * scale)] += 1
-    least, taken = _BINS, sizes[_BINS]
-    while least and taken < SHORTLIST:
-        least -= 1
-        taken += sizes[least]
-    for row in range(rows):
-        is_chosen = np.uint64(estimates[row] * scale >= least) & is_set(allowed, row)
-        chosen[row >> np.uint64(6)] |= is_chosen << (row & np.uint64(63))
-    for own in favoured:
-        chosen[own >> 6] |= np.uint64(1) << np.uint64(own & 63)
+        sums[row] = sums[row] if estimates[row] >= least else np.float32(0)
+    for word in range(np.uint64(len(chosen))):
+        bits = np.uint64(0)
+        for bit in range(np.uint64(64)):
+            bits |= np.uint64(estimates[word * np.uint64(64) + bit] >= least) << bit
+        chosen[word] &= bits
     return chosen

@@ -6,7 +6,6 @@ import numpy as np
 
 from hvsm.arrays import Array
 from hvsm.compiled import kernel, summing_kernel
-from hvsm.stores.embedded.lists import is_set
 from hvsm.stores.embedded.views import View
 
 
@@ -25,7 +24,21 @@ def dense_sum(view: View, dense: Array, query: int, row: Any) -> Any:
 
 
 @kernel
-def add_dense(view: View, dense: Array, query: int, allowed: Array, sums: Array) -> None:
-    """Compare the query with every allowed row. The others' sums become 0."""
-    for row in range(np.uint64(len(view.ties))):
-        sums[row] = sums[row] + dense_sum(view, dense, query, row) if is_set(allowed, row) else 0
+def ones(word: Any) -> Any:
+    """How many bits are set. The compiler makes this one instruction."""
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    pairs = np.uint64(0x3333333333333333)
+    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def add_dense(view: View, dense: Array, query: int, rows: Array, sums: Array) -> None:
+    """Compare the query with every row of a bitset."""
+    for word in range(np.uint64(len(rows))):
+        bits = rows[word]
+        while bits:
+            below = (bits - np.uint64(1)) & ~bits
+            row, bits = word * np.uint64(64) + ones(below), bits & (bits - np.uint64(1))
+            sums[row] += dense_sum(view, dense, query, row)

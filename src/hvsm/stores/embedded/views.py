@@ -17,6 +17,9 @@ SIMILARITY, SATURATED, EUCLIDEAN, CITYBLOCK = range(4)
 _MODES = {"euclidean": EUCLIDEAN, "cityblock": CITYBLOCK}
 # Below this many rows in all, it is fast enough to compare a query with every vector.
 SKETCHED_FROM = 200_000
+# From there, this many are compared in all, and at least so many in a segment. No k changes that,
+# so pages agree.
+SHORTLIST, LEAST_SHORTLIST = 16_000, 1000
 SKETCH = ("signs", "residuals", "centres")
 _NOTHING = np.zeros(1, np.float32)
 
@@ -104,10 +107,13 @@ class Views:
         # As None, it keeps the code that reads sketches from being compiled.
         self.sketches: Integers | None = None
         finds = scoring.is_dense and not (scoring.window or scoring.is_distance)
-        if finds and sum(len(segment.ties) for segment in segments) >= SKETCHED_FROM:
+        rows = [len(segment.ties) for segment in segments]
+        if finds and sum(rows) >= SKETCHED_FROM:
             self._sketches = [segment.sketch() for segment in segments]
-            addresses = [[array.ctypes.data for array in own] for own in self._sketches]
-            self.sketches = np.array([own or [0] * len(SKETCH) for own in addresses], np.int64)
+            self.sketches = np.zeros((len(segments), len(SKETCH) + 1), np.int64)
+            for row, sketch, size in zip(self.sketches, self._sketches, rows, strict=True):
+                row[: len(sketch)] = [array.ctypes.data for array in sketch]
+                row[-1] = max(SHORTLIST * size // sum(rows), LEAST_SHORTLIST)
 
 
 def _arrays(segment: Inverted, scoring: Scoring, frequency: Frequency) -> list[Array]:
