@@ -163,7 +163,9 @@ def find_words(
                         other - one > end - starts[level] if has_signs else is_linked[level] > 0
                     )
                     if is_name and is_short:
-                        flags = NAME | HYPHENATED * (is_linked[level] == _PLAIN_LINK and not has_signs)
+                        flags = NAME | HYPHENATED * (
+                            is_linked[level] == _PLAIN_LINK and not has_signs
+                        )
                         _put(words, count, one, other, firsts[level], position, flags)
                         words[count].key = hash_of(text, one, other)
                         count += 1

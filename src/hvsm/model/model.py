@@ -13,7 +13,7 @@ from hvsm.analysis import Analysis, Analyzer
 from hvsm.arrays import Array, Keys
 from hvsm.bundle import Bundle
 from hvsm.errors import InputError
-from hvsm.model.settings import SHORT_CLASSIFY, Settings, starting_alpha, starting_power
+from hvsm.model.settings import ENCODED_SEARCH, SHORT_CLASSIFY, Settings, starting_alpha, starting_power
 from hvsm.space.alpha import Alpha, resolve_alpha
 from hvsm.space.counts import Block, Counts, TermMatrix
 from hvsm.space.dense import MEANING, Encoder
@@ -192,6 +192,7 @@ class Model:
     def alpha(self, job: str) -> dict[str, float]:
         own = self.settings.alpha.get(job, {})
         job = SHORT_CLASSIFY if JOBS[job].is_taught and self.summary.has_short_texts else job
+        job = ENCODED_SEARCH if job == "search" and self.finds_by_vectors else job
         alpha = {name: own.get(name, starting_alpha(name, job)) for name in self.dimensions}
         if self.outgrows_vectors(self.summary.documents):
             alpha |= dict.fromkeys(self.dense_dimensions, 0.0)

@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hvsm.space.alpha import PARTS_OF_SPEECH
+
 DENSE_SUFFIX = "_vector"
+# A sentence encoder knows more than static vectors do, and counts for more.
+ENCODED_SEARCH = "search with an encoder"
 # The row of starting weights for classify where texts are short.
 SHORT_CLASSIFY = "classify short texts"
 USUAL_POWER = 4.0
@@ -24,12 +28,14 @@ _STARTING_ALPHA = {
     "word_vector": 0.3,
     "noun_vector": 0.2,
 }
-# Where a job differs. Those of search, and its slope, are chosen by benchmarks/search.py.
+# These and the slope are checked by benchmarks/search.py.
+_SEARCH_ALPHA = dict.fromkeys(PARTS_OF_SPEECH, 0.35) | {
+    "phrase": 0.0, "exact": 0.4, "function": 1.0, "pair": 0.3, "meaning": 1.5,
+}  # fmt: skip
+# Where a job differs.
 _STARTING_ALPHA_OF = {
-    "search": {
-        "noun": 0.35, "verb": 0.35, "adjective": 0.35, "adverb": 0.35, "other": 0.35, "phrase": 0.0,
-        "exact": 0.4, "function": 1.0, "pair": 0.3, "meaning": 1.35,
-    },
+    "search": _SEARCH_ALPHA,
+    ENCODED_SEARCH: _SEARCH_ALPHA | {"meaning": 2.1},
     "classify": {"meaning": 0.8},
     SHORT_CLASSIFY: {"phrase": 0.0, "exact": 0.3, "function": 1.0, "pair": 0.6, "meaning": 1.5},
 }  # fmt: skip
@@ -51,7 +57,7 @@ class Settings:
     # α by job and dimension; a job that is not here has the starting weights.
     alpha: dict[str, dict[str, float]] = field(default_factory=dict)
     # How far search normalises by length: BM25's b.
-    slope: float = 0.75
+    slope: float = 0.6
     # The term weights of classify: one of space.weights.WEIGHTINGS.
     weighting: str = "kl"
     # classify keeps this many of a query's heaviest terms; 0 keeps all.

@@ -1,64 +1,83 @@
 """`search --expand`: the top hits lend the query their heaviest words (Rocchio's feedback)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, row_of_entries
 from hvsm.model import Model, Queries, weigh
 from hvsm.query.searches import constrain
 from hvsm.space.counts import Counts
+from hvsm.space.dense import unit_vectors
 from hvsm.space.scoring import Job
 from hvsm.space.terms import TermSet, dimension_of
 from hvsm.stores.protocol import Needs, Ranking, Selection, Snapshot
 
 FEEDBACK_HITS = 10
-FEEDBACK_TERMS = 30
-# A hit lends in proportion to its score to this power, so a clear winner lends nearly alone.
-SCORE_POWER = 4
+FEEDBACK_TERMS = 60
+# A hit lends in proportion to its score to this power.
+SCORE_POWER = 5
 # The length of what is lent, as a share of the query's own.
-FEEDBACK_SHARE = 1.0
+FEEDBACK_SHARE = 0.8
+# How much the other hits lend once they have displaced the best.
+_CURBED = 0.3
 
 
 def expanded(snapshot: Snapshot, queries: Queries, selection: Selection) -> Queries:
-    model = snapshot.model
+    """Each query plus the heaviest words of its hits.
+
+    The best hit stays first. Where it would not, the others lend less, then nothing, and at last
+    the query is left as it was.
+    """
     ranking = snapshot.rank(queries, FEEDBACK_HITS, selection, Needs.COUNTS)
-    counts = ranking.table.counts(ranking.rows)
-    rows, keys, lent = _heaviest(model, queries.scoring.job, ranking, counts)
-    owners = row_of_entries(queries.bounds)
+    counts, askers = ranking.table.counts(ranking.rows), row_of_entries(ranking.bounds)
+    ratios, ranks = ranking.scores / ranking.scores[ranking.bounds[askers]], ranking.ranks
+    shares, best = ratios**SCORE_POWER, _best_ids(ranking)
+    more = _with_feedback(snapshot.model, queries, counts, askers, shares)
+    for cut in np.where(ranks == 0, 1.0, _CURBED), ranks == 0, 0.0:
+        is_displaced = _best_ids(snapshot.rank(more, 1, selection, Needs.IDS)) != best
+        if not is_displaced.any():
+            break
+        shares = np.where(is_displaced[askers], shares * cut, shares)
+        more = _with_feedback(snapshot.model, queries, counts, askers, shares)
+    return more
+
+
+def _best_ids(ranking: Ranking) -> Array:
+    ids, has_hits = np.full(len(ranking.bounds) - 1, "", object), np.diff(ranking.bounds) > 0
+    ids[has_hits] = ranking.table.ids(ranking.rows[ranking.bounds[:-1][has_hits]])
+    return ids
+
+
+def _with_feedback(
+    model: Model, queries: Queries, counts: Counts, askers: Integers, shares: Floats
+) -> Queries:
+    """Row i of `counts` is a hit of the query `askers[i]`, and lends in proportion to its share."""
+    job, owners = queries.scoring.job, row_of_entries(queries.bounds)
+    rows, keys, lent = _heaviest(model, job, counts, askers, shares)
     squares = (queries.frequencies * queries.weights) ** 2 * _is_word(model, queries.keys)
-    sizes = np.bincount(owners, squares, len(queries)) / np.maximum(
-        np.bincount(rows, lent**2, len(queries)), 1e-30
-    )
-    lent *= FEEDBACK_SHARE * np.sqrt(sizes)[rows] / model.weights_of(keys, queries.scoring.job)
+    scales = np.bincount(owners, squares, len(queries))[rows] / np.bincount(rows, lent**2)[rows]
+    lent *= FEEDBACK_SHARE * np.sqrt(scales) / model.weights_of(keys, job)
     rows, keys, frequencies = _summed(
         np.append(owners, rows), np.append(queries.keys, keys), np.append(queries.frequencies, lent)
     )
     bounds = bounds_of(np.bincount(rows, minlength=len(queries)))
-    # The query's own vector stays as it is.
-    sparse = replace(queries.scoring, dense_alpha=())
-    terms = weigh(model, Counts(bounds, keys, frequencies), sparse, frequencies)
-    texts = [*queries.texts, *counts.texts]
-    more = replace(
-        terms, scoring=queries.scoring, dense=queries.dense, sizes=terms.sizes + queries.sizes,
-        texts=texts,
-    )  # fmt: skip
+    terms = Counts(bounds, keys, frequencies, [*queries.texts, *counts.texts])
+    vectors = None if queries.dense is None else unit_vectors(queries.dense)
+    more = weigh(model, terms, queries.scoring, frequencies, vectors=vectors)
     if (given := queries.constraints) is not None:
         constrain(more, (given.bounds, given.keys, given.groups, given.kinds))
     return more
 
 
 def _heaviest(
-    model: Model, job: Job, ranking: Ranking, counts: Counts
+    model: Model, job: Job, counts: Counts, askers: Integers, shares: Floats
 ) -> tuple[Integers, Keys, Floats]:
     """For each query, the heaviest words in the weighted sum of its hits' unit vectors."""
-    owners, is_word = row_of_entries(ranking.bounds), _is_word(model, counts.keys)
-    hits, keys = row_of_entries(counts.bounds)[is_word], counts.keys[is_word]
-    values = model.frequency.curve(counts.counts[is_word])
-    values *= model.weights_of(keys, job)
-    values /= np.sqrt(np.bincount(hits, values**2))[hits]
-    values *= ((ranking.scores / ranking.scores[ranking.bounds[owners]]) ** SCORE_POWER)[hits]
-    rows, keys, totals = _summed(owners[hits], keys, values)
+    hits = row_of_entries(counts.bounds)
+    is_word = _is_word(model, counts.keys) & (shares[hits] > 0)
+    hits, keys = hits[is_word], counts.keys[is_word]
+    values = model.frequency.curve(counts.counts[is_word]) * model.weights_of(keys, job)
+    values *= shares[hits] / np.sqrt(np.bincount(hits, values**2))[hits]
+    rows, keys, totals = _summed(askers[hits], keys, values)
     # Rounding keeps the choice among equals the same in every store.
     order = np.lexsort((-totals.astype(np.float32), rows))
     order = order[np.arange(len(rows)) - rows.searchsorted(rows) < FEEDBACK_TERMS]

@@ -15,7 +15,15 @@ from hvsm.model.queries import WANTED, Constraints
 from hvsm.query.interpretation import Interpretation, Remark
 from hvsm.query.phrases import TextCheck
 from hvsm.query.syntax import operators_of
-from hvsm.query.wording import KEYWORD, LACKING, UNSPELLED, bonuses_of, doubt, want_words, weigh_words
+from hvsm.query.wording import (
+    KEYWORD,
+    LACKING,
+    UNSPELLED,
+    bonuses_of,
+    doubt,
+    want_words,
+    weigh_words,
+)
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import STEM_MASK
