@@ -7,7 +7,7 @@ import pytest
 
 from hvsm import Document
 from hvsm.errors import InputError
-from hvsm.learning.deciding import calibration_error
+from hvsm.learning.metrics import calibration_error
 from tests.learning.corpora import accuracy, marks, opinions, topics
 from tests.samples import ARTICLES, ARTICLES_PATH, build, numbered
 
@@ -20,7 +20,7 @@ def learned(index):
 def test_fit_serves_both_methods_and_outlives_writes(location, tmp_path):
     documents, tests = topics(160), topics(100, seed=1)
     index, shuffled = build(location, documents), random.Random(0).sample(documents, 160)
-    assert index.classify("wheat").confidence is None
+    assert not index.classify("wheat").calibrated
     report = index.fit()
     assert (report.examples, report.used, report.held_out) == (160, 160, 160)
     twin = build(tmp_path / "twin", shuffled)

@@ -6,6 +6,7 @@ import pytest
 from hvsm import Document
 from hvsm.classification import ridge
 from hvsm.errors import InputError
+from hvsm.space.weights import LEAD_TERMS
 from hvsm.stores.protocol import Redo
 from tests.formulas import Corpus
 from tests.learning.corpora import topics
@@ -28,7 +29,7 @@ def test_shares_follow_the_formula(location, lead):
     def vector(text):
         own = corpus.vector(text)
         return {
-            term: own[term] * corpus.divergence(term) * (1 + lead * np.exp(-place / 50))
+            term: own[term] * corpus.divergence(term) * (1 + lead * np.exp(-place / LEAD_TERMS))
             for place, term in enumerate(own)
         }
 
