@@ -12,14 +12,13 @@ from benchmarks.corpora import load, parser, texts
 from hvsm.analysis import Analysis
 from hvsm.classification.classifier import classify
 from hvsm.classification.svm import Features, Kernel
-from hvsm.learning.memory import Memory
-from hvsm.learning.neighbors import RIDGE
-from hvsm.learning.training import SvmSettings, features_of, select_terms, train
+from hvsm.learning.svm_training import SvmSettings, features_of, select_terms, train
 from hvsm.model import Model, Settings
 from hvsm.progress import silent
 from hvsm.space.alpha import PARTS_OF_SPEECH
 from hvsm.space.counts import Block
 from hvsm.space.terms import dimension_of
+from hvsm.stores.memory import MemorySnapshot
 
 FREQUENCIES = {"BIN": "binary", "NOM": "nominal", "SMART": "smart"}
 POLYNOMIAL = [(f"P{d}", Kernel("polynomial", d), tf) for d in (1, 2, 3, 4) for tf in FREQUENCIES]
@@ -30,6 +29,7 @@ GAUSSIAN = [
 ]
 SELECTED = 1309
 COST = 3.0
+RIDGE = {"ridge": 0.3, "neighbors": 200, "max_terms": 128}
 
 
 class Corpus:
@@ -46,8 +46,8 @@ class Corpus:
 
     def svm(self, features: Features, kernel: Kernel) -> float:
         names = list(self.model.summary.labels)
-        svm = train(self.block, names, features, kernel, COST)
-        return self.accuracy(names[n] for n in svm.ballot(self.counts).order[:, 0])
+        svm = train(self.block, None, names, features, kernel, COST)
+        return self.accuracy(names[n] for n in svm.shares(self.counts).numbers[:, 0])
 
     def plain_features(self, alpha, count: int | None) -> Features:
         """As in the paper, a coordinate is α times the term frequency, with no term weight."""
@@ -93,11 +93,11 @@ def ablate(corpus: Corpus) -> None:
         "With lead 2": (starting, RIDGE | {"lead": 2.0}),
         "The ridge vote and KL weight on stems alone": ({"word": 1.0}, RIDGE),
     }
+    documents = MemorySnapshot(corpus.model, corpus.block.matrix.flat(), corpus.block.labels)
     for name, (alpha, choices) in steps.items():
-        settings = Settings(alpha={"classify": alpha}, **choices)
-        model = replace(corpus.model, settings=settings).recount(lambda: [corpus.block])
-        memory = Memory(model, corpus.block.matrix, corpus.block.labels)
-        results = classify(memory.snapshot, texts(corpus.test), silent)
+        settings = Settings(alpha={"classify": dict.fromkeys(starting, 0.0) | alpha}, **choices)
+        model = replace(corpus.model, settings=settings).recount(documents.blocks)
+        results = classify(documents.under(model), texts(corpus.test), silent)
         features = features_of(model, corpus.block, SvmSettings(alpha=alpha, lead=settings.lead))
         row(name, corpus.accuracy(r.label for r in results), corpus.svm(features, Kernel()))
 

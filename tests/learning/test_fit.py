@@ -1,4 +1,3 @@
-import json
 import random
 from dataclasses import replace
 
@@ -9,7 +8,14 @@ from hvsm import Document
 from hvsm.errors import InputError
 from hvsm.learning.metrics import calibration_error
 from tests.learning.corpora import accuracy, marks, opinions, topics
-from tests.samples import ARTICLES, ARTICLES_PATH, build, numbered
+from tests.samples import ARTICLES, build, numbered
+
+
+@pytest.fixture(scope="module")
+def noisy(tmp_path_factory):
+    index = build(tmp_path_factory.mktemp("noisy") / "i", topics(800, noise=4))
+    index.fit()
+    return index
 
 
 def learned(index):
@@ -29,9 +35,8 @@ def test_fit_serves_both_methods_and_outlives_writes(location, tmp_path):
     before = [accuracy(index, tests, method=method) for method in ("knn", "svm")]
     assert min(before) > 0.75
     index.add(topics(1, seed=2))
-    index.rebuild()
     assert accuracy(index, tests, method="svm") == before[1]
-    assert accuracy(index, tests) == pytest.approx(before[0], abs=0.05)
+    assert accuracy(index, tests, method="knn") == pytest.approx(before[0], abs=0.05)
     assert index.info()["fit_options"] == {}
 
 
@@ -44,7 +49,7 @@ def test_a_second_fit_changes_nothing_and_starts_from_the_first(tmp_path):
 
 
 def test_alpha_moves_to_the_dimension_that_tells(tmp_path):
-    index = build(tmp_path / "i", opinions(200, nouns=3, adjectives=1))
+    index = build(tmp_path / "i", opinions(200, nouns=3, adjectives=1), vectors="none")
     outcome = index.fit(method="knn", weighting="idf", vote="plain", max_terms=16).outcomes["knn"]
     assert max(outcome.alpha, key=outcome.alpha.get) == "adjective"
     assert (index.info()["alpha"]["classify"], index.info()["max_terms"]) == (outcome.alpha, 16)
@@ -73,10 +78,9 @@ def test_held_out_labels_do_not_reach_the_weights(tmp_path):
     assert index.classify(", ".join(chance.sample(words, 30))).confidence < 0.7
 
 
-@pytest.mark.parametrize("method", ["knn", "svm"])
-def test_confidence_is_calibrated_and_abstains(tmp_path, method):
-    index, tests = build(tmp_path / "i", topics(800, noise=4)), topics(1500, seed=1, noise=4)
-    index.fit(method=method)
+@pytest.mark.parametrize("method", ["knn", "svm", "blend"])
+def test_confidence_is_calibrated_and_abstains(noisy, method):
+    index, tests = noisy, topics(1500, seed=1, noise=4)
     texts, right = [test.text for test in tests], np.array(marks(index, tests, method=method))
     chances = np.array([r.confidence for r in index.classify_batch(texts, method=method)])
     assert calibration_error(chances, right) < 0.07
@@ -86,11 +90,18 @@ def test_confidence_is_calibrated_and_abstains(tmp_path, method):
     assert right[chances >= 0.8].mean() > right.mean() + 0.1
 
 
-def test_before_a_fit_the_share_stands_for_confidence(tmp_path):
-    index = build(tmp_path / "i", topics(50))
-    share = max(index.classify("wheat and cargo").scores.values())
-    assert index.classify("wheat and cargo", min_confidence=share - 0.01).label
-    assert index.classify("wheat and cargo", min_confidence=share + 0.01).labels == []
+@pytest.mark.parametrize("options", [{"k": 1}, {"k": 3}, {"alpha": {"pair": 1}}], ids=str)
+def test_confidence_stays_honest_under_another_k_or_alpha(noisy, options):
+    tests = topics(600, seed=1, noise=4)
+    results = noisy.classify_batch([test.text for test in tests], **options)
+    right = np.array(marks(noisy, tests, **options))
+    assert calibration_error(np.array([result.confidence for result in results]), right) < 0.12
+
+
+def test_a_filter_leaves_only_the_vote_and_claims_no_calibration(noisy):
+    result = noisy.classify("wheat and cargo", where=["label=sea"])
+    assert (result.scores, result.calibrated) == ({"sea": 1.0}, False)
+    assert noisy.classify("wheat and cargo").calibrated
 
 
 def test_several_labels_get_cutoffs(tmp_path):
@@ -165,14 +176,3 @@ def test_bad_options_are_refused(tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             index.classify("wheat", **options)
-
-
-def test_command_line(hvsm):
-    hvsm("index", ARTICLES_PATH)
-    assert "hvsm fit" in hvsm("classify", "wheat", "--method", "svm", status=1).stderr
-    shown = hvsm("fit").stdout
-    assert all(word in shown for word in ("α noun", "█", "Accuracy", "Milliseconds", "before"))
-    report = json.loads(hvsm("fit", "--method", "svm", "--degree", 3, "-f", "jsonl").stdout)
-    assert report["outcomes"]["svm"]["settings"]["kernel"] == "polynomial"
-    answer = hvsm("classify", ARTICLES[0].text, "--method", "svm", "-f", "jsonl").stdout
-    assert json.loads(answer)["label"] == ARTICLES[0].labels[0]

@@ -13,7 +13,14 @@ from hvsm.classification.regression import regress
 from hvsm.classification.svm import Kernel, Rows
 from hvsm.learning import solvers
 from hvsm.learning.metrics import calibration_error, f1_scores, ndcg
-from hvsm.space.weights import LEAD_TERMS, LabelCounts, divergence, emphasis, information_gain, rare_divergence
+from hvsm.space.weights import (
+    LEAD_TERMS,
+    LabelCounts,
+    divergence,
+    emphasis,
+    information_gain,
+    rare_divergence,
+)
 
 
 def unit_rows(count, width, density, seed=0):

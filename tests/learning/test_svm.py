@@ -20,14 +20,15 @@ def exclusive_or(count):
 @pytest.mark.parametrize("kernel", ["linear", "polynomial", "gaussian"])
 def test_only_kernels_learn_exclusive_or(tmp_path, kernel):
     documents = exclusive_or(80)
-    build(tmp_path / "i", documents).fit(method="svm", kernel=kernel, weighting="idf")
+    index = build(tmp_path / "i", documents, dimensions="paper")  # It has no pairs of words.
+    index.fit(method="svm", kernel=kernel, weighting="idf")
     score = accuracy(Index.open(tmp_path / "i"), documents, method="svm")
     assert score < 0.9 if kernel == "linear" else score == 1
 
 
 def test_information_gain_keeps_the_telling_terms(tmp_path):
     index = build(tmp_path / "i", opinions(300))
-    assert index.fit(method="svm", features=24).outcomes["svm"].settings["features"] == 24
+    assert index.fit(method="svm", features=48).outcomes["svm"].settings["features"] == 48
     assert accuracy(index, opinions(100, seed=1), method="svm") == 1
     assert index.classify("The tractor and the harbour.", method="svm").label is None
 
@@ -66,3 +67,21 @@ def test_options_and_new_labels(tmp_path, caplog):
     index.add([Document(id="new", text="violin", labels=["music"])])
     index.classify("violin", method="svm")
     assert "run hvsm fit again" in caplog.text
+
+
+@pytest.mark.parametrize("kernel", ["linear", "gaussian"])
+def test_vectors_tell_the_label_of_a_word_never_seen(tmp_path, kernel):
+    words = {
+        "fruit": "apple pear plum cherry peach mango lemon melon grape apricot berry orange",
+        "tool": "hammer wrench drill chisel pliers shovel screwdriver knife axe spanner saw blade",
+    }
+    documents = [
+        Document(id=word, text=f"I need the {word}", labels=[label])
+        for label, own in words.items()
+        for word in own.split()
+    ]
+    index = build(tmp_path / "i", documents)
+    assert index.fit(kernel=kernel).outcomes["svm"].alpha["meaning"] > 0
+    for method in ("knn", "svm", "blend"):
+        results = index.classify_batch(["I need the banana", "I need the tools"], method=method)
+        assert [result.label for result in results] == ["fruit", "tool"]

@@ -27,7 +27,7 @@ def method_of(
         is_usable = BLEND in model.parts and not _is_outdated(model, BLEND)
         return BLEND if is_usable and k is None and not steers_vote else KNN
     if method not in METHODS:
-        raise InputError(f"Unknown method {method!r:.40}; choose {', '.join(METHODS)}.")
+        raise InputError(f"Unknown method {method!r:.40}; choose {KNN} or {SVM}, or {BLEND}.")
     if method != KNN and steers_vote:
         raise InputError("The SVM is fixed by fit; where, filter and alpha need the method knn.")
     if method == BLEND and k is not None:

@@ -43,7 +43,7 @@ class Fold:
     def model(self, settings: Settings) -> Model:
         with self._lock:
             if settings.weighting not in self._counted:
-                counted = replace(self.base, settings=settings).recount(lambda: [self.block])
+                counted = replace(self.base, settings=settings).recount(self._documents.blocks)
                 # Defaults that depend on the length of texts must be those of the whole index.
                 summary = replace(counted.summary, mean_length=self.base.summary.mean_length)
                 self._counted[settings.weighting] = replace(counted, summary=summary)

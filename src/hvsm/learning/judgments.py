@@ -94,7 +94,8 @@ def _candidates(
     for first in range(0, len(queries), _BATCH):
         batch = queries[first : first + _BATCH]
         texts = [query.text for query in batch]
-        found = searches(snapshot, texts, default).rank(snapshot, WINDOW, Selection(), Needs.COUNTS)
+        usual = searches(snapshot, texts, default).queries
+        found = snapshot.rank(usual, WINDOW, Selection(), Needs.COUNTS)
         hits = zip(row_of_entries(found.bounds).tolist(), found.table.ids(found.rows), strict=True)
         gains = np.array([max(judgments[batch[n].id].get(id_, 0), 0) for n, id_ in hits], float)
         for slope, model in models.items():
