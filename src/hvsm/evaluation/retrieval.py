@@ -17,7 +17,7 @@ from hvsm.learning.metrics import ndcg
 from hvsm.learning.options import Judgments
 from hvsm.progress import Progress
 from hvsm.query.options import depth
-from hvsm.query.parsing import searches
+from hvsm.query.searches import searches
 from hvsm.space.alpha import Alpha
 from hvsm.space.scoring import Scoring
 from hvsm.stores.protocol import MAX_HITS, Needs, Selection, Snapshot
