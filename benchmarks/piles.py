@@ -167,7 +167,9 @@ def audit(options, scratch: Path) -> str:
         shares.append(mean(suspect.id in wrong for suspect in suspects))
         times.append(time)
     found = ", ".join(f"{share:.3f}" for share in shares)
-    return table(["banking77", "Share found", "Seconds"], [["hvsm", found, f"{mean(times[1:]):.2f}"]])
+    return table(
+        ["banking77", "Share found", "Seconds"], [["hvsm", found, f"{mean(times[1:]):.2f}"]]
+    )
 
 
 def main() -> None:

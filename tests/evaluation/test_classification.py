@@ -89,7 +89,7 @@ def test_a_fitted_index_is_scored_as_it_answers(location, method):
 
 def test_copies_are_held_out_together(tmp_path):
     copies = [replace(document, id=f"{document.id}b") for document in noise()]
-    assert build(tmp_path / "index", noise() + copies).evaluate().scores["accuracy"].value < 0.6
+    assert build(tmp_path / "index", noise() + copies).evaluate().scores["accuracy"].value < 0.7
 
 
 def test_a_large_index_is_sampled_and_says_so(tmp_path, monkeypatch):

@@ -1,12 +1,11 @@
 from dataclasses import replace
+from itertools import chain
 
 import pytest
 
-from hvsm.corpus import read_documents
 from hvsm.errors import InputError
-from tests.samples import ARTICLES, ROOT, build, numbered
-
-INBOX = list(read_documents(ROOT / "examples" / "inbox.csv"))
+from tests.grouping.inbox import INBOX, THEMES
+from tests.samples import ARTICLES, build, numbered
 
 
 def themes(topics):
@@ -14,10 +13,7 @@ def themes(topics):
 
 
 def expected_themes():
-    def having(*words):
-        return frozenset(d.id for d in INBOX if any(word in d.text.lower() for word in words))
-
-    return {having("parcel", "courier"), having("account", "password"), having("card", "invoice")}
+    return {frozenset(id_ for id_ in THEMES if THEMES[id_] == own) for own in THEMES.values()}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +72,7 @@ def test_where_and_one_topic(tmp_path):
 def test_piles_with_little_to_sort(tmp_path, texts, expected, vectors):
     index = build(tmp_path / "index", numbered(*texts), vectors=vectors)
     assert [topic.ids for topic in index.topics(4)] == expected
-    assert sorted(i for topic in index.topics() for i in topic.ids) == sorted(sum(expected, []))  # noqa: RUF017
+    assert sorted(i for topic in index.topics() for i in topic.ids) == sorted(chain(*expected))
 
 
 @pytest.mark.parametrize(("k", "message"), [(0, "at least 1"), (501, "at most 500")])

@@ -20,7 +20,7 @@ from hvsm.stores.protocol import Needs, Selection, Snapshot
 # has no support at all, from a label that is merely easy to confuse. The constants were chosen on
 # the training splits of banking77, 20news and r52.
 _NEAR, _SHARP = 30, 4
-_WIDE, _MILD = 200, 2
+_WIDE, _MILD = 200, 3
 _DOUBT = 0.003  # Added to the own label's share, since a share of 0 is partly luck.
 _OWN_PASSAGES = 800  # Room for those among the hits.
 _SHOWN_NEIGHBORS = 3

@@ -15,7 +15,7 @@ from hvsm.model import Model
 from hvsm.progress import Progress
 from hvsm.query.options import answer_each
 from hvsm.space.alpha import Alpha
-from hvsm.space.counts import Block, Counts
+from hvsm.space.counts import Counts
 from hvsm.stores.memory import MemorySnapshot
 from hvsm.stores.protocol import Snapshot
 
@@ -67,17 +67,17 @@ class Labelling:
     ) -> Snapshot:
         """An index of those rows alone. Nothing that `model` learned from labels reaches it."""
         labels, ids = sample.labels_of(rows), [sample.ids[row] for row in rows.tolist()]
-        blocks = [Block(sample.matrix.take(rows), labels)]
         dense = None if sample.dense is None else sample.dense[:, rows]
-        start = unfitted(model).recount(lambda: blocks)
-        snapshot = MemorySnapshot(start, sample.counts(rows), labels, dense, ids)
+        documents = MemorySnapshot(model, sample.counts(rows), labels, dense, ids)
+        start = unfitted(model).recount(documents.blocks)
+        snapshot = documents.under(start)
         if not self.is_fitted(model):
             return snapshot
         try:
             learned = learn(snapshot, progress, **self._fit_options(model))
         except InputError as error:
             raise InputError(f"fit cannot be repeated on a part of the index: {error}") from None
-        return snapshot.under(learned.applied(start).recount(lambda: blocks))
+        return snapshot.under(learned.applied(start).recount(documents.blocks))
 
     def is_fitted(self, model: Model) -> bool:
         return self._method(model) in model.parts

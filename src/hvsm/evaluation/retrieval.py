@@ -1,7 +1,6 @@
 """`search` against relevance judgments."""
 
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,16 +14,15 @@ from hvsm.evaluation.notes import counted_note
 from hvsm.evaluation.results import Evaluation, QueryScores
 from hvsm.learning.metrics import ndcg
 from hvsm.learning.options import Judgments
-from hvsm.progress import Progress
+from hvsm.progress import Progress, silent
+from hvsm.query.finding import finder
 from hvsm.query.options import depth
-from hvsm.query.searches import searches
 from hvsm.space.alpha import Alpha
-from hvsm.space.scoring import Scoring
-from hvsm.stores.protocol import MAX_HITS, Needs, Selection, Snapshot
+from hvsm.stores.protocol import MAX_HITS, Needs, Snapshot
 
 MAP_DEPTH, RECALL_DEPTH = 1000, 100
 MAX_GRADE = 1000
-_BATCH_QUERIES = 128
+_BATCH_QUERIES = 64
 
 
 def evaluate_search(
@@ -37,15 +35,21 @@ def evaluate_search(
     alpha: Alpha | None,
     expand: bool,
 ) -> Evaluation:
-    scoring, reach = snapshot.model.scoring("search", alpha), depth(snapshot, max(k, MAP_DEPTH))
+    reach = depth(snapshot, max(k, MAP_DEPTH))
+    # Judgments are of whole documents, so each counts with its best passage.
+    search = finder(snapshot, "search", reach, alpha=alpha, expand=expand, group=True)
+    weights = *search.scoring.alpha, *search.scoring.dense_alpha
     queries = _judged(given, judgments)
     grades = [_grades(query.id, judgments[query.id]) for query in queries]
     notes, texts = _notes(snapshot, given, judgments), [query.text for query in queries]
     ours, theirs, first_hits = np.zeros((3, len(texts))), np.zeros((3, len(texts))), []
-    for row, hits in enumerate(_hits(snapshot, texts, scoring, reach, expand=expand)):
-        ours[:, row] = metrics_of([id_ for id_, _ in hits], grades[row], k)
-        first_hits.append(hits[:NEIGHBORS])
-        progress("Searching", row + 1)
+    for first in range(0, len(texts), _BATCH_QUERIES):
+        batch = texts[first : first + _BATCH_QUERIES]
+        for row, hits in enumerate(search.find(batch, silent), first):
+            ids = list(map(passages.parent_of, hits.ids) if search.group else hits.ids)
+            ours[:, row] = metrics_of(ids, grades[row], k)
+            first_hits.append(list(zip(ids[:NEIGHBORS], hits.scores.tolist(), strict=False)))
+        progress("Searching", len(first_hits))
     for row, ids in enumerate(bm25.bm25_hits(snapshot, texts, reach, progress)):
         theirs[:, row] = metrics_of(ids, grades[row], k)
     scores = paired_scores(
@@ -74,9 +78,7 @@ def evaluate_search(
         size=len(queries),
         unanswered=sum(not hits for hits in first_hits),
         scores=scores,
-        alpha=dict(
-            zip(snapshot.model.dimensions, (*scoring.alpha, *scoring.dense_alpha), strict=True)
-        ),
+        alpha=dict(zip(snapshot.model.dimensions, weights, strict=True)),
         notes=notes,
         queries=[scored(row, place < WORST) for place, row in enumerate(worst_first)],
     )
@@ -92,23 +94,6 @@ def metrics_of(ids: list[str], grades: Mapping[str, int], k: int) -> tuple[float
         float((np.arange(1, len(places) + 1) / places).sum() / relevant),
         float((places <= RECALL_DEPTH).sum() / relevant),
     )
-
-
-def _hits(
-    snapshot: Snapshot, texts: list[str], scoring: Scoring, reach: int, *, expand: bool
-) -> Iterator[list[tuple[str, float]]]:
-    """Each query's ids and scores. Judgments are of whole documents, so their best passage counts."""
-    is_split = passages.has_passages(snapshot)
-    for first in range(0, len(texts), _BATCH_QUERIES):
-        asked = searches(snapshot, texts[first : first + _BATCH_QUERIES], scoring)
-        asked = asked.expanded(snapshot, Selection()) if expand else asked
-        ranking = asked.rank(snapshot, MAX_HITS if is_split else reach, Selection(), Needs.IDS)
-        ids, scores = ranking.table.ids(ranking.rows), ranking.scores.tolist()
-        for start, end in pairwise(ranking.bounds.tolist()):
-            best: dict[str, float] = {}
-            for id_, score in zip(ids[start:end], scores[start:end], strict=True):
-                best.setdefault(passages.parent_of(id_) if is_split else id_, score)
-            yield list(best.items())[:reach]
 
 
 def _judged(queries: list[Document], judgments: Judgments) -> list[Document]:

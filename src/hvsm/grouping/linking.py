@@ -74,7 +74,11 @@ def _link(
                         continue
                 entry = np.int64(entries[entry, _NEXT])
             if at - start < indexed[own]:
-                keys[count], entries[count, _SET], entries[count, _REST] = members[at], own, end - at
+                keys[count], entries[count, _SET], entries[count, _REST] = (
+                    members[at],
+                    own,
+                    end - at,
+                )
                 entries[count, _NEXT] = entries[count, _SKIP] = heads[slot]
                 heads[slot], count = count, count + 1
     for own in range(len(parents)):

@@ -88,7 +88,9 @@ class _Space:
         columns = self.stems.find(stems.keys)
         known = np.flatnonzero(columns < len(self.stems))
         layout = columns[known].astype(np.int32), np.searchsorted(known, stems.bounds).astype("i4")
-        words = csr_array((stems.counts[known].astype("f4"), *layout), (len(stems), len(self.stems)))
+        words = csr_array(
+            (stems.counts[known].astype("f4"), *layout), (len(stems), len(self.stems))
+        )
         words.sum_duplicates()
         words.data = (1 + np.log(words.data)) * self._idf[words.indices]
         centred = unit_vectors(vectors - self._middle) * vectors.any(axis=1, keepdims=True)
