@@ -29,6 +29,12 @@ def test_the_life_of_an_index(cli, location):
     assert "no index" in run("info", status=1).err
 
 
+def test_a_failed_first_run_leaves_no_index(cli, location):
+    rows = "id,text\n" + "".join(f"{number},wheat\n" for number in range(300))
+    assert "line 302" in cli("index", "-", "-i", location, stdin=f"{rows}a,b,c\n", status=1).err
+    assert "no index" in cli("info", "-i", location, status=1).err
+
+
 def test_an_export_moves_an_index_to_any_store(cli, location, tmp_path):
     odd = Document(
         id=" 007",

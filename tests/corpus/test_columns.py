@@ -44,6 +44,16 @@ def test_results_are_not_taken_for_documents(write, header):
         list(read_documents(write("a.csv", f"{header}\n{header}\n")))
 
 
+@pytest.mark.parametrize("header", ["label,hvsm_guess,hvsm_id", "HVSM Label,Hvsm Guess,HVSM_ID"])
+def test_only_checked_guesses_are_labels(write, header):
+    path = write("a.csv", f"text,{header}\nrye,a,a,1\noats,b,a,2\nhops,a,,3\nmalt,,a,4\n")
+    documents = read_documents(path, on_skip=print)
+    assert [(d.id, d.labels, d.metadata) for d in documents] == [
+        ("2", ("b",), {}),
+        ("3", ("a",), {}),
+    ]
+
+
 def test_chosen_columns_win_and_are_joined_in_the_order_given():
     row = {"id": "x", "sku": "A1", "text": "unused", "a": "one", "b": "two", "subject": "s"}
     assert convert(row, id_column="SKU", text_columns=["b", "a"], label_column="subject") == [

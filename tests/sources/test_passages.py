@@ -6,6 +6,7 @@ import pytest
 
 from hvsm import Document, Index
 from hvsm.corpus import read_documents
+from hvsm.stores.server import read_index
 from tests.corpus import samples
 
 FILLER = " The miller counted his sacks by the door." * 10
@@ -70,3 +71,15 @@ def test_a_folder_is_split_later_and_pruned_whole(location, write, caplog):
         changes = index.add(read_documents(long.parent), prune=True)
         assert (changes.unchanged, changes.deleted, changes.documents) == (1, 1, 1)
         assert not index.search("rye")
+
+
+def test_an_index_on_a_server_is_a_source_of_whole_documents(index, location, tmp_path):
+    if not location.startswith("http"):
+        pytest.skip("a folder is exported instead")
+    with Index.open_or_create(tmp_path / "copy", vectors="none") as copy:
+        copy.add(read_index(location, destination=location))
+        assert sorted(copy.export(), key=str) == sorted([BREAD, CROPS], key=str)
+        index.delete("bread")
+        narrow = read_index(location, destination=location, source_query={"match_all": {}})
+        assert copy.add(narrow, prune=True).deleted == 0
+        assert copy.add(read_index(location, destination=location), prune=True).deleted == 1

@@ -23,6 +23,7 @@ LABEL_NAMES = (
 )
 # What hvsm's own results have beside `query`, which there holds ids.
 _RESULTS = ({"nearest"}, {"neighbors", "scores"}, {"hits"}, {"rank", "score", "snippet"})
+_REVIEW = {"hvsmguess", "hvsmid", "hvsmlabel"}
 _CACHED_LAYOUTS = 1000
 
 
@@ -38,6 +39,7 @@ class Layout:
     texts: tuple[str, ...]
     label: str | None
     others: tuple[str, ...]
+    is_reviewed: bool = False  # It has the columns that `classify --keep-columns` adds.
 
     def __str__(self) -> str:
         id_ = f"the id is {self.id!r:.40}" if self.id else "no column is the id"
@@ -85,7 +87,7 @@ class Columns:
         id_ = chosen[self.id] if self.id else usual(ids)
         label = chosen[self.label] if self.label else usual(LABEL_NAMES)
         others = tuple(name for name in names if name not in (id_, label, *texts))
-        return Layout(id_, texts, label, others)
+        return Layout(id_, texts, label, others, not _REVIEW.isdisjoint(map(bare_name, names)))
 
     def header_score(self, names: Sequence[str]) -> int:
         """How much a row looks like a header; 0 if it names no text column."""

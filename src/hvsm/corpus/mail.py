@@ -68,7 +68,8 @@ def _message(content: bytes, origin: str) -> Prose:
 
     try:
         message = message_from_bytes(content.removeprefix(b"\xef\xbb\xbf"), policy=policy.default)
-        text = "\n\n".join(filter(None, (str(message["subject"] or ""), _body(message, origin))))
+        subject = str(message["subject"] or "").strip()
+        text = "\n\n".join(filter(None, (subject, _body(message, origin))))
         return Prose(text, metadata=_metadata(message))
     except InputError:
         raise

@@ -15,7 +15,7 @@ from hvsm.corpus.columns import Layout, no_such_column, refuse_results
 from hvsm.corpus.label_cells import labels_in_cell
 from hvsm.corpus.limits import MAX_NESTING, TOO_DEEP
 from hvsm.corpus.options import ReadOptions, Record
-from hvsm.corpus.review import UNCHECKED, Review, is_reviewed, take_review
+from hvsm.corpus.review import UNCHECKED, Review, take_review
 from hvsm.document import RESERVED, Document, Provenance
 from hvsm.errors import InputError
 
@@ -43,9 +43,9 @@ def to_documents(
         if unseen:
             unseen = [name for name in columns.absent(list(row)) if name in unseen]
         review: Review | None = None
-        if is_reviewed(row):
+        if (layout := columns.layout(row)).is_reviewed:
             row, review = take_review(row, accept_guesses=options.accept_guesses)
-        layout = columns.layout(row)
+            layout = columns.layout(row)
         if not layout.texts:
             if not (known or options.skip_bad_rows):
                 raise columns.no_text(origin, row)

@@ -15,7 +15,7 @@ from hvsm.corpus.formats import ROW_READERS
 from hvsm.corpus.options import ReadOptions, Record
 from hvsm.corpus.reading import FileOptions, read_documents, read_options
 from hvsm.corpus.records import plain, to_documents
-from hvsm.corpus.review import Review, is_reviewed, take_review
+from hvsm.corpus.review import Review, take_review
 from hvsm.corpus.streams import open_stream
 from hvsm.corpus.tables import Repeated
 from hvsm.document import Document
@@ -73,7 +73,7 @@ def _table_rows(records: Iterable[Record], options: ReadOptions) -> Iterator[Sou
         nonlocal row, review
         for origin, row in records:
             review = None
-            if is_reviewed(row):
+            if options.columns.layout(row).is_reviewed:
                 row, review = take_review(row, accept_guesses=options.accept_guesses)
             yield origin, row
 
