@@ -66,7 +66,7 @@ def export(
     """Write the documents to stdout, as a source that `index` reads."""
     from hvsm.corpus import write_documents
 
-    with target.open() as index:
+    with target.open(damaged_ok=True) as index:
         stream = cast(TextIO, Screen()) if sys.stdout.isatty() else sys.stdout
         written = write_documents(index.export(where=where), stream, output_format=format.value)
     note(f"Exported {counted(written, 'document')}.")

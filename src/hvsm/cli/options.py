@@ -115,8 +115,8 @@ class Target:
     def credentials(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "index"}
 
-    def open(self) -> Index:
-        return Index.open(self.index, progress=progress, **self.credentials)
+    def open(self, *, damaged_ok: bool = False) -> Index:
+        return Index.open(self.index, damaged_ok=damaged_ok, progress=progress, **self.credentials)
 
 
 @dataclass(frozen=True)

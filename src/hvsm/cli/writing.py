@@ -214,7 +214,7 @@ def delete(
 
 def rebuild(target: Target, format: ReportFormatOption = ReportFormat.table) -> None:
     """Recount the statistics and compact the index. Results then equal a fresh build's."""
-    with target.open() as opened:
+    with target.open(damaged_ok=True) as opened:
         changes = opened.rebuild()
     if format == "jsonl":
         json_line(changes)
