@@ -130,7 +130,7 @@ def _arrays(segment: Inverted, scoring: Scoring, frequency: Frequency) -> list[A
         units = scales
     else:
         halves, norms = _NOTHING, segment.norms(scoring.norm)
-        curve, sizes = frequency.curve(postings.levels), scoring.sizes(norms, has_vectors)
+        curve, sizes = frequency.curve(postings.levels.clip(1)), scoring.sizes(norms, has_vectors)
         units = frequency.scales(segment.lengths)
         scales = np.ones(len(units)) if scoring.is_distance else scoring.scales(sizes) * units
     if has_vectors is not None:
