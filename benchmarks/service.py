@@ -1,12 +1,11 @@
 """`hvsm serve` under load on loopback: searches a second and their latency, then during writes.
 
-python -m benchmarks.service --data FOLDER [--index FOLDER] [--documents N] [--seconds N]
+python -m benchmarks.service [--data FOLDER] [--corpus NAME] [--index FOLDER] [--seconds N]
 
 The callers run on the same cores as the service. Each sends its next search when it has read the
 last reply. An index given by --index is built if it is missing, and kept.
 """
 
-import argparse
 import asyncio
 import re
 import subprocess
@@ -20,11 +19,13 @@ import numpy as np
 import orjson
 import uvloop
 
-from benchmarks import synthetic
+from benchmarks.corpora import parser
 from benchmarks.timing import table
+from benchmarks.workloads import CORPORA, workload
 from hvsm import Index
+from hvsm.corpus import read_documents
 
-CONNECTIONS, QUERIES, QUERY_WORDS = 16, 20_000, 3
+CONNECTIONS = 16
 WRITES_A_SECOND = 10
 
 
@@ -68,12 +69,6 @@ async def load(port: int, searches, seconds: float, *, with_writes: bool) -> lis
     return [*figures, str(len(written)), str(errors)]
 
 
-def short_queries(data: Path) -> list[str]:
-    """A few neighbouring words from each of many documents."""
-    texts = (document.text for document in synthetic.documents(QUERIES, data, seed=1))
-    return [" ".join(re.findall(r"[a-z]{4,}", text.lower())[:QUERY_WORDS]) for text in texts]
-
-
 def measure(index: Path, queries: list[str], seconds: float) -> None:
     command = [sys.executable, "-m", "hvsm", "serve", "-i", index, "--port", "0", "--write"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
@@ -95,18 +90,18 @@ def measure(index: Path, queries: list[str], seconds: float) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--index", type=Path)
-    parser.add_argument("--documents", type=int, default=100_000)
-    parser.add_argument("--seconds", type=float, default=8)
-    arguments = parser.parse_args()
+    options = parser(__doc__)
+    options.add_argument("--corpus", choices=CORPORA, default="100k")
+    options.add_argument("--index", type=Path)
+    options.add_argument("--seconds", type=float, default=8)
+    arguments = options.parse_args()
+    work = workload(arguments.corpus, arguments.data, arguments.cache)
     with tempfile.TemporaryDirectory() as scratch:
         location = arguments.index or Path(scratch) / "index.hvsm"
         if not location.exists():
             with Index.create(location) as index:
-                index.add(synthetic.documents(arguments.documents, arguments.data))
-        measure(location, short_queries(arguments.data), arguments.seconds)
+                index.add(read_documents(work.source))
+        measure(location, work.short, arguments.seconds)
 
 
 if __name__ == "__main__":
