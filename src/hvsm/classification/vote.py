@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, row_of_entries, select_rows
+from hvsm.arrays import Array, Integers, row_of_entries, select_rows
 from hvsm.classification.ridge import RidgeVote
 from hvsm.classification.shares import Shares, tally
+from hvsm.classification.support import support_of
 from hvsm.model import Model, Settings
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
@@ -26,7 +27,7 @@ class Vote:
     ) -> None:
         settings = settings or model.settings
         self.power = model.power if settings.power is None else settings.power
-        self._multi_label = model.summary.multi_label
+        self._model = model
         self._ridge = RidgeVote(snapshot, model, scoring, settings) if settings.ridge else None
 
     def shares(
@@ -63,17 +64,10 @@ class Vote:
             votes,
             sets[voters],
             list(numbers),
-            support=best_scores(ranking),
-            multi_label=self._multi_label or any(len(own) > 1 for own in numbers),
+            support=support_of(self._model, counts, ranking),
+            multi_label=self._model.summary.multi_label or any(len(own) > 1 for own in numbers),
             labels=labels,
         )
-
-
-def best_scores(ranking: Ranking) -> Floats:
-    """Each query's similarity to its nearest neighbour, or 0."""
-    starts = ranking.bounds[:-1]
-    scores: Floats = np.append(ranking.scores, 0.0)[starts] * (ranking.bounds[1:] > starts)
-    return scores
 
 
 def nearest(ranking: Ranking, k: int) -> Ranking:

@@ -19,7 +19,7 @@ from hvsm.space.terms import scramble
 from hvsm.stores.memory import MemorySnapshot
 
 FOLDS = 4
-_ENOUGH_HELD_OUT = 2500
+_ENOUGH_HELD_OUT = 2000
 _MOST_HELD_OUT = 4000
 
 
