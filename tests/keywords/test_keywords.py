@@ -72,6 +72,44 @@ def test_batches_and_single_calls_agree(tmp_path, index, monkeypatch):
     assert other.keywords_batch(queries[::-1] * 2) == singles[::-1] * 2
 
 
+def test_the_built_in_vectors_offer_the_index_s_own_words_when_asked(tmp_path):
+    documents = numbered("Dogs and a puppy.", "Dogs and a dog.", "Dogs, a puppy.", "Tax.", "Tax.")
+    index = build(tmp_path / "index", documents, language="en")
+    assert texts(index.keywords("A small puppy.")) == ["small puppy"]
+    found = index.keywords("A puppy.", neighbors=2)
+    assert [(word.text, word.absent) for word in found] == [("puppy", False), ("dogs", True)]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        ("de", "Sie haben den Weizen nicht verkauft, weil er", {"weizen", "verkauft"}),
+        ("es", "Los precios del trigo y de la cebada", {"precios", "trigo", "cebada"}),
+        ("ru", "Это цена на хлеб, но не для них", {"цена", "хлеб"}),
+        ("zh", "小麦的价格，小麦，价格", {"小麦", "价格"}),
+    ],
+)
+def test_function_words_are_no_keywords_in_any_language(tmp_path, language, text, expected):
+    index = build(tmp_path / "index", numbered(text, "的", labels="x"), language=language)
+    assert set(texts(index.keywords(text))) == expected
+
+
+def test_the_labels_are_those_that_info_lists(location):
+    with build(location) as index:
+        index.add([Document(id="new", text="Zeppelins fly.", labels="air")])
+        index.delete([d.id for d in ARTICLES if d.labels == ("sport",)])
+        assert texts(index.keywords(label="air")) == ["zeppelins"]
+        listed = ", ".join(map(repr, index.info()["labels"]))
+        with pytest.raises(InputError, match=f"The labels are: {listed}.$"):
+            index.keywords(label="sport")
+
+
+def test_a_document_in_passages_is_read_whole(tmp_path):
+    text = "The team scored a goal.\n\n" * 300 + "Then came the zeppelin."
+    index = build(tmp_path / "index", numbered(text), passages=True)
+    assert index.keywords(id="0") == index.keywords(text)
+
+
 def test_words_come_from_the_language_s_own_pipeline(tmp_path):
     import spacy
 
@@ -128,6 +166,6 @@ def test_the_command(hvsm, tmp_path):
     assert header == "query,rank,text,score,absent"
     assert row.startswith(f"sport,1,{index.keywords(label='sport')[0].text},")
 
-    build(tmp_path / "plain")
+    build(tmp_path / "plain", vectors="none")
     refused = hvsm("keywords", "--id", "sport-1", "--neighbors", 3, "-i", "plain", status=1)
     assert "--vectors" in refused.stderr

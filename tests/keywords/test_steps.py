@@ -13,7 +13,7 @@ from hvsm.analysis import Analysis, Analyzer
 from hvsm.keywords.nearest import NearestWords, padded
 from hvsm.keywords.phrases import candidates
 from hvsm.space.terms import stem_keys
-from hvsm.vectors import start, vocabulary_of
+from hvsm.vectors import encoder_of, start
 from hvsm.vectors.vocabulary import UNIT, Vocabulary, entry_keys, pack, quantised
 from tests.samples import ARTICLES, build
 from tests.vectors.formulas import by_stem, stem_of
@@ -58,7 +58,7 @@ def test_forms_of_a_phrase_count_together():
 def test_a_phrase_entry_of_a_file_covers_its_words(tmp_path):
     words = ["new", "York", "times", "New_York", "stock", "stock_exchange"]
     path = write(tmp_path / "v.bin", dict(zip(words, np.eye(6), strict=True)), "binary")
-    vocabulary = vocabulary_of(*start(str(path), ANALYZER), ANALYZER)
+    vocabulary = encoder_of(*start(str(path), ANALYZER), ANALYZER).vocabulary
     texts = ["new york stock exchange", "york times", "new zzyzx stock"]
     covers = vocabulary.cover(padded([keys_of(text.split()) for text in texts]))
     assert [[vocabulary.word(entry) for entry in row if entry >= 0] for row in covers] == [

@@ -45,8 +45,10 @@ def test_the_sum_of_the_top_words_and_the_pull_of_the_labels(tmp_path):
     check("zzyzx", -towards_a, label_pull=3)
 
 
-def test_it_works_in_a_pipeline():
-    scores = cross_val_score(make_pipeline(KeywordVectorizer(), LinearSVC()), TEXTS, LABELS, cv=4)
+@pytest.mark.parametrize("vectors", ["corpus", "builtin"])
+def test_it_works_in_a_pipeline(vectors):
+    pipeline = make_pipeline(KeywordVectorizer(vectors=vectors), LinearSVC())
+    scores = cross_val_score(pipeline, TEXTS, LABELS, cv=4)
     assert scores.mean() > 2 / len(set(LABELS))
 
 
@@ -66,7 +68,12 @@ def test_rows_have_length_one_whatever_the_batch_and_survive_pickling(y):
 def test_bad_input():
     with pytest.raises(NotFittedError):
         KeywordVectorizer().transform(TEXTS)
-    for parameters in ({"top_words": 0}, {"neighbors": 1.5}, {"label_pull": -1}, {"vectors": None}):
+    for parameters in (
+        {"top_words": 0},
+        {"neighbors": 1.5},
+        {"label_pull": -1},
+        {"vectors": "none"},
+    ):
         with pytest.raises(InputError, match=f"{next(iter(parameters))} must be"):
             KeywordVectorizer(**parameters).fit(TEXTS)
     for texts, labels in (([], None), ("one text", None), (TEXTS, LABELS[1:])):

@@ -1,10 +1,6 @@
-"""Dense dimensions and feedback, written out over dictionaries.
-
-A dense dimension's coordinates are the terms (its name, axis), so every measure stays as it is.
-"""
+"""The dense dimensions of word vectors, written out over dictionaries."""
 
 import math
-from collections import Counter
 
 import numpy as np
 import Stemmer
@@ -15,7 +11,7 @@ stem_of = Stemmer.Stemmer("english").stemWord
 
 
 def by_stem(vectors, index):
-    """Unit vectors; the first word with a stem stands for all, and stop words have none."""
+    """Unit vectors; the first word with a stem stands for all, and function words have none."""
     stop_words, table = index.store.read(lambda now: now.model).analyzer.tagger.stop_words, {}
     for word, vector in vectors.items():
         if word not in stop_words:
@@ -28,57 +24,43 @@ class DenseCorpus(Corpus):
         super().__init__(index, documents, tf, alpha)
         self.table = by_stem(vectors, index)
 
-    def extended(self, frequencies, weight):
-        """The weighted terms, and for each dimension a dense twin of the same length."""
-        vector = {term: value * weight(term) for term, value in frequencies.items()}
-        for dimension in {dimension for dimension, _ in frequencies} - {"phrase"}:
-            own = [term for term in frequencies if term[0] == dimension]
-            known = [term for term in own if term[1] in self.table]
-            if known:
+    def dense(self, frequencies, weight):
+        """For each dense dimension that has any: α times its sparse length, and its direction."""
+        found = {}
+        for name, alpha in self.alpha.items():
+            own = [term for term in frequencies if f"{term[0]}_vector" == name]
+            if known := [term for term in own if term[1] in self.table]:
                 total = sum(frequencies[t] * self.idf(t) * self.table[t[1]] for t in known)
-                total *= math.hypot(*(vector[term] for term in own)) / np.linalg.norm(total)
-                vector |= {(f"{dimension}_vector", axis): x for axis, x in enumerate(total)}
-        return vector
+                length = math.hypot(*(frequencies[term] * weight(term) for term in own))
+                found[name] = alpha * length, total / np.linalg.norm(total)
+        return found
+
+    def product(self, one, other, weight):
+        sparse = self.dot(*({t: x * weight(t) for t, x in own.items()} for own in (one, other)))
+        ours, theirs = self.dense(one, weight), self.dense(other, weight)
+        pairs = ((*ours[name], *theirs[name]) for name in ours.keys() & theirs.keys())
+        return sparse + sum(a * b * max(u @ v, 0) for a, u, b, v in pairs)
 
     def similar(self, text, measure="cosine", weight=None):
-        query = self.extended(self.vector(text), weight or self.idf)
-        documents = {i: self.extended(own, weight or self.idf) for i, own in self.vectors.items()}
-        return {
-            id_: self.measure(measure, query, vector)
-            for id_, vector in documents.items()
-            if self.dot(query, vector) > 0
-        }
+        query, weight, scores = self.vector(text), weight or self.idf, {}
+        for id_, own in self.vectors.items():
+            if product := self.product(query, own, weight):
+                ours, theirs = self.product(query, query, weight), self.product(own, own, weight)
+                scores[id_] = {
+                    "dot": product,
+                    "cosine": product / math.sqrt(ours * theirs),
+                    "euclidean": math.sqrt(max(ours + theirs - 2 * product, 0)),
+                }[measure]
+        return scores
 
-    def search(self, text, slope=0.6):
-        return self.search_for(self.vector(text), slope)
-
-    def search_for(self, frequencies, slope=0.6):
-        query = self.extended(frequencies, self.idf)
-        # The pivot counts a dense dimension at its twin's length, even where it is empty.
-        shares = {name: self.share((name, "")) for name, _ in self.holders}
-        squares = (shares[t[0]] * x**2 for own in self.vectors.values() for t, x in own.items())
-        pivot = math.sqrt(sum(squares) / len(self.vectors))
-        documents = {id_: self.extended(own, lambda _: 1) for id_, own in self.vectors.items()}
-        return {
-            id_: self.dot(query, own) / ((1 - slope) * pivot + slope * self.dot(own, own) ** 0.5)
-            for id_, own in documents.items()
-            if self.dot(query, own) > 0
-        }
-
-    def share(self, term):
-        return self.square(term) + self.square((f"{term[0]}_vector", term[1]))
-
-    def length(self, frequencies):
-        squares = (self.share(t) * (x * self.idf(t)) ** 2 for t, x in frequencies.items())
-        return math.sqrt(sum(squares))
-
-    def expanded(self, text, terms, among=None):
-        query, lent = self.vector(text), Counter()
-        first = Counter({i: x for i, x in self.search(text).items() if not among or i in among})
-        for id_, score in first.most_common(10):
-            for term, value in self.vectors[id_].items():
-                lent[term] += score**4 * value / self.length(self.vectors[id_])
-        heaviest = sorted(lent, key=lambda term: -round(self.length({term: lent[term]}), 12))
-        lent = {term: lent[term] for term in heaviest[:terms]}
-        scale = self.length(query) / self.length(lent)
-        return self.search_for(Counter(query) + Counter({t: x * scale for t, x in lent.items()}))
+    def search_by_vectors(self, text):
+        """A document's dense vectors have length 1 in a search."""
+        query, scores = self.dense(self.vector(text), self.idf), {}
+        for id_, own in self.vectors.items():
+            theirs = self.dense(own, self.idf)
+            scores[id_] = sum(
+                self.alpha[name] * length * max(direction @ theirs[name][1], 0)
+                for name, (length, direction) in query.items()
+                if name in theirs
+            )
+        return {id_: score for id_, score in scores.items() if score}

@@ -131,15 +131,35 @@ def test_corpus_vectors_find_a_topic_without_the_word_and_live_in_the_index(loca
         assert all(hit.id.startswith("music") for hit in hits if hit.score > 0.01)
 
 
-def test_only_rebuild_learns_again_and_then_equals_a_fresh_build(tmp_path):
+def scores(index):
+    return {hit.id: hit.score for hit in index.search("violin harvest", k=20)}
+
+
+def approx_scores(index):
+    return pytest.approx(scores(index), rel=1e-2, abs=1e-3)
+
+
+def test_vectors_from_a_small_first_add_never_outlive_its_size(location, tmp_path, caplog):
     documents = two_topics()
-    index = build(tmp_path / "grown", documents[:10], vectors="corpus")
-    assert index.add(documents[:9:-1]).recounted
-    assert index.search("violin", alpha=DENSE_ONLY) == []
+    fresh = build(tmp_path / "fresh", documents, vectors="corpus")
+    with build(location, documents[:4], vectors="corpus") as index:
+        index.add(documents[4:])
+        if location.startswith("http"):  # There, an add rewrites no other document.
+            plain = build(tmp_path / "plain", documents, vectors="none")
+            assert scores(index) == approx_scores(plain)
+            assert "outgrown its corpus vectors" in caplog.text
+            index.rebuild()
+        assert scores(index) == approx_scores(fresh)
+        assert index.search("violin", alpha=DENSE_ONLY)
+
+
+def test_a_small_add_keeps_the_vectors_and_a_rebuild_learns_again(tmp_path):
+    documents = two_topics()
+    index = build(tmp_path / "index", documents[:10], vectors="corpus")
+    index.add(documents[10:13])
+    assert index.search(documents[10].text, alpha=DENSE_ONLY) == []
     index.rebuild()
-    fresh = build(tmp_path / "fresh", documents, vectors="corpus").search("violin", k=5)
-    assert [h.score for h in index.search("violin", k=5)] == pytest.approx([h.score for h in fresh])
-    assert index.search("violin", alpha=DENSE_ONLY)
+    assert index.search(documents[10].text, alpha=DENSE_ONLY)
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["the of", "..."], ["wheat"], ["wheat", "Wheat!"]])
@@ -154,5 +174,6 @@ def test_the_sample_is_bounded_and_ignores_order(monkeypatch):
     monkeypatch.setattr(learning, "SAMPLE_CHARACTERS", 1000)
     texts = [document.text for document in ARTICLES]
     sample = learning.sample(texts)
-    assert 800 < sum(map(len, sample)) <= 1000
-    assert learning.sample(texts[::-1] * 2) == sample
+    assert sample.is_full
+    assert 800 < sum(map(len, sample.passages)) <= 1000
+    assert learning.sample(texts[::-1] * 2).passages == sample.passages

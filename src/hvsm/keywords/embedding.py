@@ -37,7 +37,7 @@ class LabelPull:
 
     stems: TermSet
     shares: Any
-    directions: Floats
+    directions: Array
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,23 +104,23 @@ class KeywordSpace:
             if self.pull and pull:
                 shares = self.pull.shares[self.pull.stems.find(matrix.terms.keys)]
                 sums += pull * (matrix.sparse(scores) @ shares @ self.pull.directions)
-            rows.append(unit_vectors(sums).astype(np.float32))
+            rows.append(unit_vectors(sums))
         return np.concatenate(rows)
 
-    def _sums(self, matrix: TermMatrix, scores: Floats) -> Floats:
+    def _sums(self, matrix: TermMatrix, scores: Floats) -> Array:
         vectors = vocabulary_of(self.model, lambda: self.words)
         entries = vectors.stems.find(matrix.terms.keys)
         known = entries < len(vectors.stems)
         table = np.zeros((len(entries), self.width))
         table[known] = vectors.matrix[entries[known]] / UNIT
-        sums: Floats = matrix.sparse(scores) @ table
+        sums: Array = (matrix.sparse(scores) @ table).astype(np.float32)
         return sums
 
     def _learn_pull(self, blocks: list[Block]) -> LabelPull:
         from scipy.sparse import csr_array
 
         numbers = {label: number for number, label in enumerate(self.model.summary.labels)}
-        totals = np.zeros((len(numbers), self.width))
+        totals = np.zeros((len(numbers), self.width), np.float32)
         for block in blocks:
             matrix = block.matrix
             weights = relevance_of(self.model, matrix.terms.keys)[matrix.columns]

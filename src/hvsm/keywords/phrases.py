@@ -9,7 +9,7 @@ import numpy as np
 
 from hvsm.analysis import Analyzer
 from hvsm.analysis.analyzer import BATCH_CHARACTERS
-from hvsm.analysis.tagged import ADJECTIVE, HYPHEN, NOUN, Tagged
+from hvsm.analysis.tagged import ADJECTIVE, HYPHEN, NOUN, OTHER, UNSPACED, Tagged
 from hvsm.arrays import Array, Keys, bounds_of, row_of_entries
 from hvsm.compiled import Item
 from hvsm.space.terms import code_points
@@ -20,7 +20,8 @@ Phrase = tuple[int, ...]  # the keys of its stems
 # Adjectives and nouns, perhaps hyphenated, that end in a noun. A capital symbol starts a line, and
 # so a phrase. A longer run is cut into several phrases.
 _AUTOMATON = re.compile(rb"[anAN](?:-?[an]){0,%d}(?<=[nN])" % (MAX_PHRASE_WORDS - 1))
-_OR_ANY_WORD = re.compile(_AUTOMATON.pattern + rb"|[aAw]")
+# Where there is no noun: any word, or any two characters of a script that has no spaces.
+_OR_ANY_WORD = re.compile(_AUTOMATON.pattern + rb"|[aAw]|u(?=(u))|(?<!u)u")
 
 
 @dataclass(slots=True)
@@ -76,7 +77,7 @@ def candidates(
             automaton = _AUTOMATON if is_strict else _OR_ANY_WORD
             for match in automaton.finditer(symbols, *span):
                 first = words_before[match.start()]
-                phrase = tuple(stems[first : words_before[match.end()]])
+                phrase = tuple(stems[first : words_before[match.end(match.lastindex or 0)]])
                 found.counts[phrase] = found.counts.get(phrase, 0) + 1
                 found.firsts.setdefault(phrase, first - own.start)
             yield found
@@ -96,7 +97,9 @@ def in_batches(sized: Iterable[tuple[int, Item]], limit: int) -> Iterator[list[I
 
 
 def _symbols(tagged: Tagged, texts: Sequence[str]) -> bytes:
-    """A byte per token: n, a, w for any other word, - for a hyphen, and a space for the rest."""
+    """A byte per token: n, a, u for an untagged character of, say, Chinese, w for any other word,
+    - for a hyphen, and a space for the rest.
+    """
     points = code_points("".join(texts))
     at = np.flatnonzero(tagged.stems)
     starts = bounds_of(list(map(len, texts)))[row_of_entries(tagged.bounds)[at]] + tagged.starts[at]
@@ -106,11 +109,12 @@ def _symbols(tagged: Tagged, texts: Sequence[str]) -> bytes:
     is_word = (tagged.ends[at] - tagged.starts[at] > 1) | (initials > 127)
     is_word |= np.append(is_hyphen, False)[at + 1]
     is_word &= np.strings.isalpha(initials.view("<U1"))
-    words = np.select([classes == NOUN, classes == ADJECTIVE], list(b"na"), ord("w"))
+    is_unspaced = (classes == OTHER) & (tagged.tokens["flags"][at] & UNSPACED > 0)
+    words = np.select([classes == NOUN, classes == ADJECTIVE, is_unspaced], list(b"nau"), ord("w"))
     # A wrapped line goes on in lower case; a heading, a field or a list item does not.
     lines = np.searchsorted(np.flatnonzero(points == ord("\n")), starts)
     is_first = (np.diff(lines, prepend=0) > 0) & np.strings.isupper(initials.view("<U1"))
-    words[is_first & (words != ord("w"))] -= ord("a") - ord("A")
+    words[is_first & (words <= ord("n"))] -= ord("a") - ord("A")
     symbols = np.where(is_hyphen, ord("-"), ord(" ")).astype(np.uint8)
     symbols[at[is_word]] = words[is_word]
     return symbols.tobytes()

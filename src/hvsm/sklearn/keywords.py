@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from hvsm.analysis import StopWords
 from hvsm.arrays import Array
 from hvsm.errors import InputError
-from hvsm.indexer.creation import starting_model
+from hvsm.indexer.creation import in_language_of, starting_model
 from hvsm.keywords.embedding import KeywordSpace
 from hvsm.keywords.scoring import NEIGHBORS, check_neighbors
 from hvsm.query.options import check_count
@@ -47,7 +47,7 @@ class KeywordVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             raise InputError("X is empty; give at least one text.")
         labels = [()] * len(texts) if y is None else label_names(labels_of(y, len(texts))[1])
         start = starting_model(tagger=self.tagger, stop_words=self.stop_words, vectors=self.vectors)
-        self.space_ = KeywordSpace.learn(start, texts, labels)
+        self.space_ = KeywordSpace.learn(in_language_of(start, texts[:200]), texts, labels)
         self._n_features_out = self.space_.width
         return self
 
@@ -63,8 +63,8 @@ class KeywordVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         pull: Any = self.label_pull
         if not isinstance(pull, Real) or not 0 <= float(pull) < math.inf:
             raise InputError(f"label_pull must be a number, at least 0; it is {pull!r:.40}.")
-        if not isinstance(self.vectors, str | os.PathLike):
-            raise InputError("vectors must be corpus, spacy:NAME or the path of a vector file.")
+        if not isinstance(self.vectors, str | os.PathLike) or self.vectors == "none":
+            raise InputError("vectors must be corpus, builtin, hf:MODEL, spacy:NAME or a path.")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -142,14 +142,14 @@ def _add_terms(
 
 
 @kernel
-def _exclude(view: View, constraints: Any, query: int, sums: Array) -> None:
+def _exclude(view: View, constraints: Any, query: int, sums: Array, value: float) -> None:
     bounds, keys, _, kinds, _ = constraints
     for entry in range(bounds[query], bounds[query + 1]):
         bucket, at, stop = bucket_span(view, keys[entry])
         while at < stop and kinds[entry] == EXCLUDED:
             first, length, at = next_list(view, keys[entry], bucket, at, stop)
             for place in range(first, first + length):
-                sums[view.stream[place]] = 0
+                sums[view.stream[place]] = value
 
 
 @kernel
@@ -212,6 +212,8 @@ def _rank_segment(
         if len(dense):
             compared = allowed
             if sketches is not None:
+                if is_constrained:  # Excluded rows must take no place on the shortlist.
+                    _exclude(view, constraints, query, sums, -np.inf)
                 kind = REQUIRED if required != EVERY_ROW else WANTED if wanted else PREFERRED
                 favoured = candidates[kind, : required if kind == REQUIRED else wanted or preferred]
                 own = sketches[first_row >> ROW_BITS]
@@ -225,7 +227,7 @@ def _rank_segment(
                 elif sums[row] > 0:
                     sums[row] += bonuses[query, tier] / view.scales[row]
         if is_constrained:
-            _exclude(view, constraints, query, sums)
+            _exclude(view, constraints, query, sums, 0.0)
         if view.mode >= EUCLIDEAN:
             _as_nearness(view, size, sums)
         is_sparse = touched * _SPARSE < len(view.scales) and lists <= _REMEMBERED_LISTS

@@ -82,7 +82,7 @@ def _threshold(estimates: Array, allowed: Array, wanted: int) -> Any:
     sample, size, best = np.empty(len(estimates), np.float32), 0, np.float32(1e-30)
     for first in range(0, len(estimates), _SAMPLED_RUN * _SAMPLED_ONE_IN):
         for row in range(first, min(first + _SAMPLED_RUN, len(estimates))):
-            sample[size] = estimates[row] * np.float32(is_set(allowed, row))
+            sample[size] = max(estimates[row], np.float32(0)) * np.float32(is_set(allowed, row))
             size, best = size + 1, max(best, sample[size])
     sizes, least, taken = np.zeros(_BINS + 1, np.int32), _BINS + 1, 0
     for place in range(size):
