@@ -128,7 +128,9 @@ def race(jobs, queries, arguments, labels=None):
         wall, client = (value / len(queries) for value in min(times))
         line = f"  {name:36}{1 / wall:8,.0f} queries/s ({len(queries) / times[0][0]:,.0f} at first)"
         line += f"{1000 * client:7.2f} ms in the client"
-        print(line + (f"{accuracy(answers[name], labels):8.1%} right" if labels else ""), flush=True)
+        print(
+            line + (f"{accuracy(answers[name], labels):8.1%} right" if labels else ""), flush=True
+        )
 
 
 def accuracy(given, labels):
@@ -235,7 +237,10 @@ def agreement(arguments):
         for job in ("search_batch", "similar_batch", "classify_batch"):
             given = [text[:60] if job == "search_batch" else text for text in texts(queries)]
             ours, true = (
-                [{hit.id for hit in getattr(r, "neighbors", r)} for r in getattr(own, job)(given, 10)]
+                [
+                    {hit.id for hit in getattr(r, "neighbors", r)}
+                    for r in getattr(own, job)(given, 10)
+                ]
                 for own in (index, exact)
             )
             share = sum(map(len, map(set.intersection, ours, true))) / sum(map(len, true))

@@ -17,9 +17,9 @@ def impatient(monkeypatch):
 
 @pytest.fixture(scope="module")
 def articles(server):
-    """The location of the example corpus on three shards, for tests that do not write."""
+    """The example corpus on three shards and without vectors, for tests that do not write."""
     with temporary_location(server) as location:
-        build(location, shards=3).close()
+        build(location, shards=3, vectors="none").close()
         yield location
 
 

@@ -1,13 +1,15 @@
 """Living beside other indexes, and inside the user's own queries."""
 
 import json
+from fnmatch import fnmatch
 
 import pytest
 
-from hvsm import Index
-from hvsm.errors import IndexExistsError, IndexNotFoundError, InputError
+from hvsm import Document, Index
+from hvsm.errors import IndexExistsError, IndexNotFoundError, InputError, StorageError
 from hvsm.stores.server import read_index, searching
 from tests.samples import ARTICLES, ARTICLES_PATH, build, ids
+from tests.servers.users import user_with
 
 
 def name_of(location):
@@ -32,7 +34,7 @@ def test_the_command_line_from_index_to_drop(server, server_location, hvsm, inde
         return json.loads(hvsm(*arguments, "--format", "jsonl").stdout)
 
     monkeypatch.setenv("HVSM_INDEX", server_location)
-    assert run("index", ARTICLES_PATH, "--shards", 2, "--replicas", 0)["added"] == len(ARTICLES)
+    assert run("index", ARTICLES_PATH, "--shards", 2, "--vectors", "none")["added"] == len(ARTICLES)
     options = ["--filter", '{"range": {"fields.number.year": {"gte": 2022}}}', "--offset", 1]
     hits = run("search", "wheat record bank", *options)["hits"]
     assert hits
@@ -47,9 +49,9 @@ def test_the_command_line_from_index_to_drop(server, server_location, hvsm, inde
     assert run("delete", "farming-1")["deleted"] == 1
     assert len(hvsm("export").stdout.splitlines()) == len(ARTICLES) - 1
 
-    terms = json.loads(hvsm("info", "--mapping", "--check").stdout)["properties"]["terms"]
+    terms = json.loads(hvsm("info", "--mapping", "--check").stdout)["properties"]["hvsm"]
     kind = "sparse_vector" if server.engine == "elasticsearch" else "rank_features"
-    assert terms["properties"]["noun"] == {"type": kind}
+    assert terms["properties"]["terms"]["properties"]["noun"] == {"type": kind}
     hvsm("drop", stdin="n\n", status=1)
     assert len(indexes(server_location)) == 2
     hvsm("drop", stdin="y\n")
@@ -69,7 +71,9 @@ def test_the_clause_goes_into_the_users_own_query_and_aggregations(server, artic
     }
     reply = server.request("POST", f"/{request.index}/_search", body)
     scores = {hit["_id"]: hit["_score"] for hit in reply["hits"]["hits"]}
-    assert scores == pytest.approx({hit.id: hit.score for hit in hits}, rel=2e-3)
+    within = 2e-3 if job == "search" else 0.3
+    assert scores == pytest.approx({hit.id: hit.score for hit in hits}, rel=within)
+    assert request.note is None if job == "search" else "estimate" in request.note
     buckets = reply["aggregations"]["labels"]["buckets"]
     assert {bucket["key"] for bucket in buckets} == {hit.labels[0] for hit in hits}
 
@@ -77,6 +81,71 @@ def test_the_clause_goes_into_the_users_own_query_and_aggregations(server, artic
 def test_a_filter_that_the_server_refuses_is_the_users_to_mend(articles):
     with Index.open(articles) as index, pytest.raises(InputError, match=r"filter.*trem"):
         index.search("wheat", filter={"trem": {"labels": "sport"}})
+
+
+def test_text_can_be_searched_and_highlighted_and_features_can_be_read(server, articles):
+    with Index.open(articles) as index:
+        clause = index.request("search", "wheat harvests").query
+    assert "wheat harvest" in json.dumps(clause)
+    query = {"bool": {"must": {"match_phrase": {"text": "wheat harvest"}}, "should": clause}}
+    body = {"query": query, "highlight": {"fields": {"text": {}}}}
+    (hit,) = server.request("POST", f"/{name_of(articles)}/_search", body)["hits"]["hits"]
+    assert "<em>wheat" in hit["highlight"]["text"][0]
+    assert hit["_source"].keys() == {"text", "labels", "metadata"}
+
+
+def test_a_filter_takes_the_users_own_field_names_or_refuses(server_location):
+    documents = [
+        Document(id=name, text="wheat", metadata={"tenant": name, "year": year, "day": day})
+        for name, year, day in (("a", 2020, "1969-12-31"), ("b", 2021, "1969-12-31T23:59:59Z"))
+    ]
+    with build(server_location, documents, vectors="none") as index:
+        for clause in (
+            {"term": {"tenant": "a"}},
+            {"term": {"tenant.keyword": {"value": "a"}}},
+            {"terms": {"metadata.tenant": ["a", "c"]}},
+            {"prefix": {"tenant": "a"}},
+            {"match": {"year": 2020}},
+            {"range": {"year": {"gt": 2000, "lt": 2021}}},
+            {"range": {"day": {"lt": "1969-12-31T12:00:00Z"}}},
+            {"query_string": {"query": "fields.keyword.tenant:a"}},
+        ):
+            assert ids(index.search("wheat", filter=clause)) == ["a"], clause
+            assert ids(index.search("wheat", filter={"bool": {"must_not": [clause]}})) == ["b"]
+        for clause, message in (
+            ({"term": {"tenat": "a"}}, "'tenat', which no document has"),
+            ({"exists": {"field": "fields.keyword.tenat"}}, "which no document has"),
+            ({"query_string": {"query": "tenant:a"}}, r"fields\.KIND\.tenant"),
+            ({"multi_match": {"query": "a", "fields": ["tenant^2"]}}, r"fields\.KIND\.tenant"),
+            ({"range": {"day": {"gte": "now-1d"}}}, r"fields\.KIND\.day"),
+        ):
+            with pytest.raises(InputError, match=message):
+                index.search("wheat", filter={"bool": {"must_not": clause}})
+
+
+def test_a_name_that_a_template_takes_for_data_streams_will_do(server, server_location):
+    name = f"logs-{name_of(server_location)}"
+    with build(f"{server.url}/{name}", ARTICLES[:3], vectors="none") as index:
+        made = list(server.request("GET", f"/*{name}*/_alias"))
+        assert index.search("wheat")
+        index.drop()
+    assert len(made) == 2
+    assert not any(fnmatch(own, "logs-*-*") for own in made)
+
+
+def test_an_alias_that_the_user_may_not_move_is_not_lost(server, server_location):
+    if not server.security_folder:
+        pytest.skip("this server cannot be given users")
+    name = name_of(server_location)
+    role = {"names": [name, f"{name}.hvsm-*"], "privileges": ["read", "write", "manage"]}
+    user = user_with(server, {"indices": [role]})
+    build(server_location, ARTICLES[:3], vectors="none").close()
+    server.request("PUT", f"/{name}/_alias/{name}-theirs")
+    with Index.open(server_location, username=user.username, password=user.password) as index:
+        with pytest.raises(StorageError, match=f"{name}-theirs"):
+            index.rebuild()
+        index.add(ARTICLES[3:4])
+    assert server.request("GET", f"/{name}-theirs/_count")["count"] == 4
 
 
 def test_shards_replicas_and_aliases_outlive_a_rebuild(server, server_location, proxy, hvsm):
@@ -99,17 +168,21 @@ def test_shards_replicas_and_aliases_outlive_a_rebuild(server, server_location, 
 
 def test_a_server_that_keeps_all_of_source_will_do(server_location, proxy):
     refusal = {"error": {"reason": "Parameter [excludes] is not allowed in source"}}
-    proxy.on("PUT", "", status=400, body=refusal, times=None, only_if=lambda r: b"excl" in r.body)
+    proxy.on("PUT", "", status=400, body=refusal, times=None, only_if=lambda r: b"ludes" in r.body)
+    refusal = {"error": {"reason": "Settings [index.number_of_shards] are not available"}}
+    proxy.on("PUT", "", status=400, body=refusal, times=None, only_if=lambda r: b"_shar" in r.body)
     with build(proxy.location(server_location), ARTICLES[:3]) as index:
         assert "_source" not in index.info(mapping=True)["mapping"]
         assert index.similar(ARTICLES[0].text)[0].document == ARTICLES[0]
+    searches = [line for r in proxy.requests if "_msearch" in r.path for line in r.json_lines()]
+    assert all("_source" in s or "stored_fields" in s for s in searches if s.get("size"))
 
 
 def test_an_index_that_hvsm_did_not_create_is_left_alone(server, foreign, proxy, hvsm):
     location = proxy.location(foreign)
     with pytest.raises(IndexExistsError, match="leaves it alone"):
         Index.create(location)
-    with pytest.raises(IndexNotFoundError, match="give it as the source"):
+    with pytest.raises(IndexNotFoundError, match="attach"):
         Index.open(location)
     hvsm("drop", "--yes", "-i", location, status=1)
     assert {request.method for request in proxy.requests} == {"GET"}

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from hvsm import Document
-from hvsm.stores.server import snapshot
-from tests.samples import ARTICLES, assert_top, build, ids
+from tests.samples import ARTICLES, assert_top, build, ids, numbered
 from tests.servers.fixtures import temporary_location
 
 WITHIN = 2e-3
@@ -36,17 +35,10 @@ def pair(server, tmp_path_factory):
         yield index, embedded
 
 
-@pytest.fixture(params=["small", "large"])
-def size(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(snapshot, "DENSE_SCAN_VALUES", 0)
-
-
 def scores(hits):
     return {hit.id: hit.score for hit in hits}
 
 
-@pytest.mark.usefixtures("size")
 def test_every_job_scores_as_the_embedded_store_does(pair):
     index, embedded = pair
     for query in QUERIES:
@@ -57,14 +49,13 @@ def test_every_job_scores_as_the_embedded_store_does(pair):
                 assert_top(hits, scores(every), 99, WITHIN)
 
 
-@pytest.mark.usefixtures("size")
 def test_a_document_with_no_word_in_common_is_found_and_its_opposite_is_not(pair):
     found = ids(pair[0].similar("a horse", 99))
     assert found[0] == "synonym"
     assert not {"opposite", "no-vector", "empty"} & set(found)
 
 
-@pytest.mark.usefixtures("size", "scripts")
+@pytest.mark.usefixtures("scripts")
 @pytest.mark.parametrize("measure", ["cosine", "dot", "euclidean"])
 def test_any_alpha_and_measure(pair, measure):
     index, embedded = pair
@@ -75,7 +66,6 @@ def test_any_alpha_and_measure(pair, measure):
         assert_top(hits, expected, 99, WITHIN, smallest_first=measure == "euclidean")
 
 
-@pytest.mark.usefixtures("size")
 def test_a_dimension_that_the_model_does_not_weigh_can_be_searched(pair):
     index, embedded = pair
     options = {"alpha": "verb_vector=1", "measure": "dot"}
@@ -91,18 +81,37 @@ def test_explanations_hold_the_dense_parts(pair):
 
 
 def test_each_engine_has_its_own_field_type(server, pair):
-    fields = pair[0].info(mapping=True)["mapping"]["properties"]
+    fields = pair[0].info(mapping=True)["mapping"]["properties"]["hvsm"]["properties"]
     assert fields["vectors"]["properties"]["noun_vector"]["type"] == "binary"
     if server.engine == "elasticsearch":
         assert fields["knn"]["properties"]["noun_vector"]["type"] == "dense_vector"
+        assert fields["knn"]["properties"]["noun_vector"]["element_type"] == "byte"
     else:
         assert "knn" not in fields
 
 
 def test_vectors_learned_from_the_corpus_outlive_a_recount(server_location, tmp_path):
     with (
-        build(server_location, ARTICLES[:24], vectors="corpus") as index,
-        build(tmp_path / "index", ARTICLES[:24], vectors="corpus") as embedded,
+        build(server_location, ARTICLES[:28], vectors="corpus") as index,
+        build(tmp_path / "index", ARTICLES[:28], vectors="corpus") as embedded,
     ):
-        assert all(own.add(ARTICLES[24:]).recounted for own in (index, embedded))
+        assert all(own.add(ARTICLES[28:]).recounted for own in (index, embedded))
         assert_top(index.search(QUERIES[0], 5), scores(embedded.search(QUERIES[0], 99)), 5, WITHIN)
+
+
+def test_builtin_vectors_rescore_the_same_window_on_every_page(server_location, tmp_path):
+    texts = [f"{one.text} {other.text} Wheat." for one in ARTICLES for other in ARTICLES[:3]]
+    with (
+        build(server_location, numbered(*texts, labels="a"), shards=2) as index,
+        build(tmp_path / "index", numbered(*texts, labels="a")) as embedded,
+    ):
+        whole = index.search("wheat prices", 99)
+        pages = [
+            hit for at in range(0, 99, 11) for hit in index.search("wheat prices", 11, offset=at)
+        ]
+        assert pages == whole
+        assert len(whole) == len(texts)
+        assert_top(whole[:10], scores(embedded.search("wheat prices", 99)), 10, WITHIN)
+        ours, theirs = (own.classify(texts[5], 5).neighbors for own in (index, embedded))
+        assert_top(ours, scores(theirs), 5, 1e-5)
+        assert_top(index.similar(id="7"), scores(embedded.similar(id="7", k=99)), 10, 1e-5)

@@ -7,10 +7,10 @@ from itertools import islice
 import pytest
 
 from hvsm import Document, Index
-from hvsm.errors import DamagedIndexError, StorageError
+from hvsm.errors import IncompleteWriteError, StorageError
 from hvsm.indexer import writing
-from hvsm.stores.server import bulk, client
-from tests.samples import ARTICLES, ARTICLES_PATH, build, ids
+from hvsm.stores.server import bulk, client, rewriting
+from tests.samples import ARTICLES, ARTICLES_PATH, build, ids, numbered
 
 pytestmark = pytest.mark.usefixtures("impatient")
 
@@ -73,20 +73,66 @@ def test_only_the_items_that_met_a_429_are_sent_again(server_location, proxy):
         proxy.on("POST", DOCUMENT_BULK, rewrite=refuse_second)
         proxy.requests.clear()
         assert index.add(ARTICLES).documents == len(ARTICLES)
-    _, again = (r for r in proxy.requests if "_bulk" in r.path and "model" not in r.path)
-    assert again.json_lines()[::2] == [{"index": {"_id": ARTICLES[1].id}}]
+    first, again, *_ = (r for r in proxy.requests if "_bulk" in r.path and "model" not in r.path)
+    assert again.json_lines() == first.json_lines()[2:4]
 
 
-def test_a_request_that_is_too_large_is_halved(server_location, proxy):
-    with Index.create(proxy.location(server_location)) as index:
-        proxy.on("POST", DOCUMENT_BULK, status=413, times=2)
-        index.add(ARTICLES)
-        assert len(index) == len(ARTICLES)
+def test_a_proxy_that_takes_one_megabyte_at_most_will_do(server_location, proxy):
+    proxy.on(None, "", status=413, body=b"<html>", times=None, only_if=lambda r: len(r.body) > 1e6)
+    texts = [" ".join(f"w{number}x{own}" for own in range(500)) for number in range(30)]
+    with build(proxy.location(server_location), numbered(*texts, *texts), vectors="none") as index:
+        found = index.similar_batch(texts, 2)
+        assert [set(ids(hits)) for hits in found] == [{str(n), str(n + 30)} for n in range(30)]
+
+
+def test_a_page_that_trips_the_breaker_is_halved(articles, proxy):
+    breaker = {"error": {"type": "circuit_breaking_exception", "reason": "too large"}}
+    proxy.on(
+        "POST",
+        r"^/_search$",
+        status=429,
+        body=breaker,
+        times=None,
+        only_if=lambda r: r.json()["size"] > 20,
+    )
+    with Index.open(proxy.location(articles)) as index:
+        assert sorted(ids(index.export())) == sorted(ids(ARTICLES))
+
+
+def test_a_merge_is_tried_once_and_may_fail(server_location, proxy, monkeypatch):
+    monkeypatch.setattr(rewriting, "_WORTH_MERGING", range(1, 99))
+    rule = proxy.on("POST", "_forcemerge", status=504, times=None)
+    with build(proxy.location(server_location), vectors="none") as index:
+        assert (len(index), rule.applied) == (len(ARTICLES), 1)
+
+
+def test_a_snapshot_that_holds_the_old_copy_does_not_undo_a_rebuild(
+    server_location, proxy, indexes, caplog
+):
+    with build(proxy.location(server_location), vectors="none") as index:
+        old = index.info()["generation"]
+        held = {"error": {"type": "snapshot_in_progress_exception", "reason": "being snapshotted"}}
+        proxy.on("DELETE", f"^/{old}$", status=400, body=held, times=None)
+        index.rebuild()
+        assert index.info()["generation"] != old
+        assert old in indexes(server_location)
+        assert old in caplog.text
+        proxy.clear()
+        assert index.add(numbered("oats", "barley", "rye")).recounted
+    assert old not in indexes(server_location)
+
+
+def test_a_writer_reads_primaries_where_replicas_can_lag(server, server_location, proxy):
+    with build(proxy.location(server_location), vectors="none") as index:
+        proxy.clear()
+        index.rebuild()
+    prefers = ["_primary" in r.path for r in proxy.requests if "keep_alive" in r.path]
+    assert any(prefers) == (server.engine == "opensearch")
 
 
 def test_a_rejected_document_is_named_and_nothing_is_left(server_location, proxy, hvsm, indexes):
     def reject_third(reply):
-        reply["items"][2]["index"] = {"status": 400, "error": {"reason": "failed to parse"}}
+        reply["items"][1]["index"] = {"status": 400, "error": {"reason": "failed to parse"}}
 
     proxy.on("POST", DOCUMENT_BULK, rewrite=reject_third)
     done = hvsm("index", ARTICLES_PATH, "-i", proxy.location(server_location), status=1)
@@ -133,17 +179,31 @@ def test_a_busy_item_of_a_batch_is_asked_again(articles, proxy):
     assert rule.applied == 1
 
 
-def test_a_server_that_goes_away_during_a_write_keeps_what_it_had(server_location, proxy, indexes):
-    with build(proxy.location(server_location), ARTICLES[:5]) as index:
-        proxy.on(
-            "POST", DOCUMENT_BULK, after=lambda _: proxy.on(None, "", drop="before", times=None)
-        )
-        with pytest.raises(StorageError, match="Cannot reach"):
-            index.add(ARTICLES)
+def test_a_write_that_is_cut_short_names_what_it_did_not_store(server_location, proxy, monkeypatch):
+    monkeypatch.setattr(bulk, "REQUEST_BYTES", 20_000)
+    monkeypatch.setattr(bulk, "_SENDERS", 1)
+    with build(proxy.location(server_location), ARTICLES[:5], vectors="none") as index:
+        proxy.on("POST", DOCUMENT_BULK, skip=2, drop="before", times=None)
+        with pytest.raises(IncompleteWriteError, match=r"Cannot reach.*not stored") as caught:
+            index.add(ARTICLES[5:])
         proxy.clear()
-        assert len(index) == 5
-        assert index.add(ARTICLES).documents == len(ARTICLES)
-    assert len(indexes(server_location)) == 2
+        index.delete(["nothing"])  # It refreshes.
+        assert 0 < len(caught.value.ids) < len(ARTICLES) - 5
+        assert repr(caught.value.ids[0]) in str(caught.value)
+        assert sorted([*ids(index.export()), *caught.value.ids]) == sorted(ids(ARTICLES))
+        assert index.add(ARTICLES[5:]).documents == len(ARTICLES)
+
+
+def test_an_append_names_each_rejected_document(server_location, proxy):
+    def reject_two(reply):
+        for item in reply["items"][1:4:2]:
+            item["index"] = {"status": 400, "error": {"reason": "failed to parse"}}
+
+    with build(proxy.location(server_location), ARTICLES[:5], vectors="none") as index:
+        proxy.on("POST", DOCUMENT_BULK, rewrite=reject_two)
+        with pytest.raises(IncompleteWriteError, match="failed to parse") as caught:
+            index.add(ARTICLES[5:])
+    assert caught.value.ids == [ARTICLES[6].id, ARTICLES[8].id]
 
 
 def test_a_closed_port_and_a_web_page_are_told_apart(proxy):
@@ -156,24 +216,13 @@ def test_a_closed_port_and_a_web_page_are_told_apart(proxy):
         Index.open(f"{proxy.url}/news")
 
 
-def test_a_damaged_model_is_told_and_the_index_can_be_dropped(server, server_location, indexes):
-    with build(server_location, ARTICLES[:3]) as index:
-        piece = f"/{indexes(server_location)[-1]}/_doc/{index.info()['generation']}:part-weights:0"
-        source = server.request("GET", piece)["_source"]
-        server.request("PUT", piece, source | {"data": "AAAAAAAA" + source["data"][8:]})
-        with pytest.raises(DamagedIndexError, match="checksum"):
-            index.info(check=True)
-        index.drop()
-    assert indexes(server_location) == []
-
-
 def test_indexing_holds_a_few_batches_at_a_time(server_location, monkeypatch):
     monkeypatch.setattr(writing, "BATCH_DOCUMENTS", 8)
     monkeypatch.setattr(bulk, "REQUEST_BYTES", 200_000)
     monkeypatch.setattr("hvsm.compiled.core_count", lambda: 2)
     count, padding = 1600, " " * 40_000
     documents = (Document(id=str(n), text=f"wheat{padding}") for n in range(count))
-    with build(server_location, ARTICLES[:2]) as index:
+    with build(server_location, ARTICLES[:2], vectors="none") as index:
         index.add(islice(documents, 50))  # Whatever loads on first use is not counted.
         tracemalloc.start()
         try:

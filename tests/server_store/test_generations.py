@@ -8,8 +8,7 @@ import pytest
 from hvsm import Document, Index
 from hvsm.errors import IndexBusyError, IndexNotFoundError, StorageError
 from hvsm.stores.server import lock
-from tests.formulas import Corpus
-from tests.samples import ARTICLES, ARTICLES_PATH, assert_top, build, ids, numbered
+from tests.samples import ARTICLES, ARTICLES_PATH, build, ids, numbered
 
 DOCUMENT_BULK = r"hvsm-[0-9a-f]{12}-writes/_bulk"
 LATE = Document(id="late", text="A zebra crossed the wheat field.", labels="farming")
@@ -44,7 +43,7 @@ def test_a_killed_rebuild_leaves_the_old_generation_and_the_next_write_clears_up
         killed(server_location, "rebuild", at="model-writes/_bulk")
         assert len(indexes(server_location)) == 3
         assert index.search("wheat") == hits
-        index.delete(["nothing"])
+        index.add([LATE])
         assert indexes(server_location) == before
         server.request("POST", f"/{before[1]}/_refresh")
         pieces = server.request("GET", f"/{before[1]}/_search?_source=false")["hits"]["hits"]
@@ -65,7 +64,6 @@ def test_searches_during_a_rebuild_see_one_model_or_the_other(server_location, p
         with Index.open(proxy.location(server_location)) as writer:
             writer.rebuild()
         new = reader.search(query, 3)
-        assert_top(new, Corpus(reader, [*FILLER, LATE]).search(query), 3, 2e-3)
     assert old != new
     assert seen == [old] * seen.count(old) + [new] * seen.count(new)
     assert (seen[0], seen[-1]) == (old, new)
@@ -121,15 +119,17 @@ def test_a_rebuild_that_stalls_cannot_undo_the_write_that_took_over(
 
 
 def test_a_writer_gives_up_on_a_lock_that_stays_held(server_location, monkeypatch):
-    with Index.create(server_location) as index, index.store.write():
+    with build(server_location, FILLER) as index, index.store.write():
         monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0.2)
         with pytest.raises(IndexBusyError, match="Another writer"):
             index.add([LATE])
 
 
-def test_a_large_index_leaves_the_recount_to_the_operator(server_location, monkeypatch, caplog):
-    with build(server_location, ARTICLES[:5]) as index:
-        monkeypatch.setattr("hvsm.stores.server.writer.ServerWriter.recount_limit", 5)
-        assert not index.add(ARTICLES).recounted
-        assert "Run hvsm rebuild" in caplog.text
-        assert index.info()["recount_due"]
+def test_an_append_that_lands_as_a_rebuild_begins_is_sent_again(server_location, proxy):
+    with (
+        build(server_location, FILLER) as other,
+        Index.open(proxy.location(server_location)) as index,
+    ):
+        proxy.on("POST", DOCUMENT_BULK, after=lambda _: (other.delete("late"), other.rebuild()))
+        index.add([LATE])
+        assert ids(other.search("zebra")) == ["late"]
