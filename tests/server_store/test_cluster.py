@@ -139,8 +139,8 @@ def test_an_alias_that_the_user_may_not_move_is_not_lost(server, server_location
     name = name_of(server_location)
     role = {"names": [name, f"{name}.hvsm-*"], "privileges": ["read", "write", "manage"]}
     user = user_with(server, {"indices": [role]})
-    build(server_location, ARTICLES[:3], vectors="none").close()
-    server.request("PUT", f"/{name}/_alias/{name}-theirs")
+    with build(server_location, ARTICLES[:3], vectors="none") as index:
+        server.request("PUT", f"/{index.info()['generation']}/_alias/{name}-theirs")
     with Index.open(server_location, username=user.username, password=user.password) as index:
         with pytest.raises(StorageError, match=f"{name}-theirs"):
             index.rebuild()

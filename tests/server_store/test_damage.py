@@ -119,7 +119,7 @@ def old_location(server, server_location):
 @pytest.mark.usefixtures("impatient")
 def test_an_index_of_format_1_is_upgraded_behind_its_alias(server, old_location, proxy, indexes):
     name, before = name_of(old_location), indexes(old_location)
-    server.request("PUT", f"/{name}/_alias/{name}-mine")
+    server.request("PUT", f"/{before[0]}/_alias/{name}-mine")
     with pytest.raises(OutdatedIndexError, match="hvsm upgrade"):
         Index.open(old_location)
     with pytest.raises(OutdatedIndexError, match="hvsm upgrade"):

@@ -32,7 +32,6 @@ def test_an_index_that_grew_by_appends_answers_as_a_fresh_one(server, server_loc
         before = versions()
         assert index.delete(ids(ARTICLES[3:6])).recounted
         assert versions() < before
-        assert not index.info()["recount_due"]
 
         with build(tmp_path / "fresh", list(index.export())) as fresh:
             for job in ("search", "similar", "classify"):

@@ -1,6 +1,6 @@
 """An index under one revision of its model. Documents show as they are written."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -16,7 +16,7 @@ from hvsm.mappings.scoring import any_of
 from hvsm.model import Queries
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import dimension_of
-from hvsm.stores.protocol import FORMAT_VERSION, Needs, Ranking, Selection, Table
+from hvsm.stores.protocol import FORMAT_VERSION, Answer, Needs, Ranking, Selection, Table
 from hvsm.stores.server.bulk import named
 from hvsm.stores.server.candidates import Pool
 from hvsm.stores.server.clauses import Clauses, ServerRequest, term_fields
@@ -42,8 +42,11 @@ class ServerSnapshot:
         self.model, self.reader = self.revision.model, Reader(client, layout, self.revision)
         self.identity = layout.index, revisions.owner, self.revision.number
         self._pools: dict[Scoring, Pool] = {}
+        self._facts: dict[str, Any] = {}
 
     def is_current(self) -> bool:
+        """Every job starts with this, so what was learned of the documents is forgotten here."""
+        self._facts = {}
         return self.revisions.number() == self.revision.number
 
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
@@ -85,7 +88,8 @@ class ServerSnapshot:
     def words(self) -> Sequence[WordList]:
         # A document that was written during the last recount may have been missed by it.
         recent = {"range": {_REVISION: {"gte": self.revision.stamp() - 1}}}
-        return [self.revision.words, WordList.of(self._values(fields.NEW_WORDS, recent))]
+        new = self._once("words", lambda: WordList.of(self._values(fields.NEW_WORDS, recent)))
+        return [self.revision.words, new]
 
     def holders(self, keys: Keys, texts: Sequence[str]) -> Integers:
         paths = map(term_fields(self.model).__getitem__, dimension_of(keys).tolist())
@@ -94,10 +98,11 @@ class ServerSnapshot:
         return np.array(self.reader.counts_matching(queries), np.int64)
 
     def labels(self) -> dict[str, int]:
-        return dict(sorted(self._values(fields.LABELS, {"match_all": {}}).items()))
+        labels = self._once("labels", lambda: self._values(fields.LABELS, {"match_all": {}}))
+        return dict(sorted(labels.items()))
 
     def fields(self) -> set[str]:
-        return self.layout.fields()
+        return self._once("fields", self.layout.fields)
 
     def mapping(self) -> Json:
         return self.layout.mapping()
@@ -136,6 +141,13 @@ class ServerSnapshot:
                 f"Another program has written {named(changed)} in {self.client.address}, so "
                 "searches miss them. Mend that with hvsm rebuild."
             )
+
+    def _once(self, name: str, ask: Callable[[], Answer]) -> Answer:
+        facts = self._facts  # An answer must not outlive the job during which it was asked for.
+        if name not in facts:
+            facts[name] = ask()
+        answer: Answer = facts[name]
+        return answer
 
     def _clauses(self, queries: Queries, selection: Selection) -> Clauses:
         return Clauses(self.engine, self.model, queries, self.reader.filters(selection))

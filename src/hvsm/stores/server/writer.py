@@ -116,9 +116,7 @@ class SpoolingWriter:
 
     def _check_fields(self, document: Document) -> None:
         if self._fields is None:
-            self._fields = (
-                self._read(lambda reader: reader.layout.fields()) if self._before else set()
-            )
+            self._fields = set(self._before.fields() if self._before else ())
         self._fields.update(field for field, _, _ in facets(document.metadata))
         if len(self._fields) > fields.MAX_METADATA_FIELDS:
             raise document.error(
