@@ -121,10 +121,14 @@ class Analyzer:
         """
         tagged = self.tag(texts)
         _, keys, _, origins = count_words(tagged.word_bounds, tagged.words, *self.layout, True)
-        keys, entries = np.unique(keys & ~DIMENSION_MASK, return_index=True)
         if wanted is not None:
-            is_wanted = np.isin(keys, wanted & ~DIMENSION_MASK)
-            keys, entries = keys[is_wanted], entries[is_wanted]
+            # A query may ask for a word's spelling where that is not counted, as in a name's parts.
+            own, places = tagged.words["key"], np.arange(len(tagged.words)).repeat(2).reshape(-1, 2)
+            keys = np.concatenate([keys, own, own & STEM_MASK])
+            known = TermSet.of(wanted & ~DIMENSION_MASK)
+            is_wanted = known.find(keys & ~DIMENSION_MASK) < len(known)
+            keys, origins = keys[is_wanted], np.concatenate([origins, places, places])[is_wanted]
+        keys, entries = np.unique(keys & ~DIMENSION_MASK, return_index=True)
         sources = origins[entries].T
         stems, numbers = TermSet.numbering((tagged.words["key"][sources] & STEM_MASK).ravel())
         examples = np.empty(len(stems), np.int64)
