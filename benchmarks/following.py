@@ -20,12 +20,15 @@ import numpy as np
 from benchmarks.corpora import load
 from benchmarks.timing import table, timed
 from hvsm import Index
+from hvsm.stores.attached.columns import Columns
+from hvsm.stores.server.encoding import digest_of
 from tests.servers.fixtures import temporary_location
 from tests.servers.server import Server
 
 TICK_SECONDS = 0.1
 PATIENCE_SECONDS = 10
 SHARES = {"add": 5, "replace": 1.5, "update": 2, "delete": 1.5}
+COLUMNS = Columns(("body",), "topic")
 MAPPING = {"properties": {"body": {"type": "text"}, "topic": {"type": "keyword"}}}
 
 
@@ -64,6 +67,13 @@ class Owner:
         if is_watched:
             self.unfound.update((id_, (word, sent)) for id_, word in words.items())
 
+    def filled(self, ids):
+        digests = [digest_of(COLUMNS.document({"_id": i, "_source": self.sources[i]})) for i in ids]
+        body = {"query": {"ids": {"values": ids}}, "size": len(ids), "_source": False}
+        reply = self.request("POST", "/_search", body | {"docvalue_fields": ["hvsm.digest"]})
+        stored = {h["_id"]: h.get("fields", {}).get("hvsm.digest") for h in reply["hits"]["hits"]}
+        return [id_ for id_, own in zip(ids, digests, strict=True) if stored.get(id_) == [own]]
+
     def differences(self):
         self.request("POST", "/_refresh")
         body = {"size": 10_000, "_source": {"excludes": ["hvsm"]}}
@@ -98,13 +108,11 @@ def watch(index, owner, writing):
         if writing.done():
             deadline = min(deadline, time.perf_counter() + PATIENCE_SECONDS)
         time.sleep(TICK_SECONDS)
-        # One request says which are there, so that the reader leaves the cores to the follower.
-        waiting = dict(owner.unfound)
-        found = index.search(" ".join(word for word, _ in waiting.values()), 1000, plain=True)
+        # Searching only for those that look filled leaves the cores to the follower.
+        ready = {id_: owner.unfound[id_][0] for id_ in owner.filled(list(owner.unfound))}
+        found = index.search(" ".join(ready.values()), len(ready), plain=True) if ready else []
         now = time.perf_counter()
-        for hit in found:
-            if hit.id in waiting:
-                delays.append(now - owner.unfound.pop(hit.id)[1])
+        delays += [now - owner.unfound.pop(hit.id)[1] for hit in found if hit.id in ready]
     return delays
 
 
@@ -113,8 +121,8 @@ def main():
     options.add_argument("--data", type=Path, required=True)
     options.add_argument("--documents", type=int, default=2000, help="in the index at first")
     options.add_argument("--rate", type=int, default=100, help="writes a second")
-    options.add_argument("--seconds", type=float, default=24)
-    options.add_argument("--kill-every", type=float, default=7, help="seconds")
+    options.add_argument("--seconds", type=float, default=25)
+    options.add_argument("--kill-every", type=float, default=9, help="seconds")
     arguments = options.parse_args()
     server = Server.from_environment(os.environ)
     with temporary_location(server) as location, ThreadPoolExecutor() as threads:

@@ -18,8 +18,8 @@ from hvsm.stores.server.client import RefusedError, UnreachableError
 
 POLL_SECONDS = 0.5
 _RETRY_SECONDS = 2.0
-# After a recount, a follower waits this many times as long as it took.
-_REST = 10
+# A follower looks this often whether a recount is due, and spends at most this share on them.
+_RECOUNT_SECONDS, _RECOUNT_SHARE = 5.0, 0.05
 
 _logger = logging.getLogger("hvsm")
 
@@ -87,14 +87,18 @@ def _follow(work: _Work, stop: threading.Event) -> None:
     """Each step has a thread, so that new documents do not wait for a recount or for labels."""
     ended, failures = threading.Event(), list[BaseException]()
 
-    def run(step: Callable[[Progress], None], rest: int) -> None:
+    def run(step: Callable[[Progress], None], every: float, share: float) -> None:
         try:
-            _repeat(step, rest, ended)
+            _repeat(step, every, share, ended)
         except BaseException as error:
             failures.append(error)
             ended.set()
 
-    steps = [(work.fill, 0), (work.recount, _REST), (work.predict, 0)]
+    steps = [
+        (work.fill, POLL_SECONDS, 1.0),
+        (work.predict, POLL_SECONDS, 1.0),
+        (work.recount, _RECOUNT_SECONDS, _RECOUNT_SHARE),
+    ]
     threads = [threading.Thread(target=run, args=step, daemon=True) for step in steps]
     for thread in threads:
         thread.start()
@@ -109,10 +113,12 @@ def _follow(work: _Work, stop: threading.Event) -> None:
         raise failures[0]
 
 
-def _repeat(step: Callable[[Progress], None], rest: int, ended: threading.Event) -> None:
+def _repeat(
+    step: Callable[[Progress], None], every: float, share: float, ended: threading.Event
+) -> None:
     """A step that has worked once is tried for as long as the attachment lasts."""
-    has_worked = is_failing = False
-    while not ended.is_set():
+    has_worked, is_failing, pause = False, False, every - POLL_SECONDS
+    while not ended.wait(pause):
         started = time.monotonic()
         try:
             step(silent)
@@ -124,8 +130,8 @@ def _repeat(step: Callable[[Progress], None], rest: int, ended: threading.Event)
             is_failing, pause = True, _RETRY_SECONDS
         else:
             has_worked, is_failing = True, False
-            pause = max(POLL_SECONDS, rest * (time.monotonic() - started))
-        ended.wait(pause)
+            took = time.monotonic() - started
+            pause = max(every, took / share) - took
 
 
 def _is_outage(error: HvsmError) -> bool:
