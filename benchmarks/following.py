@@ -146,6 +146,7 @@ def main():
             "Writes/s": f"{(owner.written - arguments.documents) / writing.result():.0f}",
             "Kills": str(killing.result()),
             "Median, s": f"{np.median(delays):.1f}",
+            "Within 3 s": f"{np.mean(np.array(delays) <= 3):.1%}",
             "Longest, s": f"{max(delays):.1f}",
             "Never found": str(len(owner.unfound)),
             "Lost or overwritten": str(owner.differences()),

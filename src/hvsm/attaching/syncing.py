@@ -16,7 +16,7 @@ from hvsm.stores.attached.filling import Filled
 from hvsm.stores.attached.store import AttachedStore
 from hvsm.stores.server.client import RefusedError, UnreachableError
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
 _RETRY_SECONDS = 2.0
 # A follower looks this often whether a recount is due, and spends at most this share on them.
 _RECOUNT_SECONDS, _RECOUNT_SHARE = 5.0, 0.05
