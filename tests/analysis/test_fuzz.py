@@ -13,6 +13,7 @@ ROUNDS = int(os.environ.get("HVSM_FUZZ_ROUNDS", "300"))
 PIECES = [
     *"aZn 1.,-–'’\n\r\t\0_é\u0301\u00ad\u200d\ufe0f\u2028\x85\ud800\U0010ffff日ｶﾞ한🌾İßﷺ½",
     *("n't", "'s", "'ll", "'r", "\n\n", "the", "wheat", "1,0", "-" * 40, "x" * 300),
+    *("aB", "K9", "-\n", "::", "@", "/", "++", "#", "--", "__", "WHO", "May"),
 ]
 
 

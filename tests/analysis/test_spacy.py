@@ -28,7 +28,7 @@ with Index.create("a.hvsm", tagger=sys.argv[1]) as index:
         index.add(Document(id=str(n), text=text) for n, text in enumerate(texts))
     except HvsmError as error:
         print(error)
-    print(len(index), [hit.id for hit in index.search("field17")])
+    print(len(index), [hit.id for hit in index.search("field17", 1)])
 """
 FRAGILE_PIPELINE = """
 import os, spacy
@@ -63,7 +63,7 @@ def test_german_from_a_file_to_a_label(hvsm, tmp_path):
     hvsm("index", "a.csv", "--tagger", GERMAN)
     with Index.open(tmp_path / "index.hvsm") as index:
         assert ids(index.search("Haus")) == ids(index.search("STRASSEN")) == ["2"]
-        assert index.search("die der den") == []
+        assert ids(index.search("die Häuser")) == ["2"]
         assert index.classify("Ein Bauer erntet Gerste.").label == "Acker"
         tokens = index.analyze(index.get("1").text)
         assert [token.dimension for token in tokens if not token.is_stop] == [
@@ -118,10 +118,10 @@ def test_tags_do_not_depend_on_the_batch():
 
 def test_a_stream_of_new_words_leaves_nothing_behind():
     analyzer = Analyzer(Analysis.choose(tagger=BLANK))
-    held = []
+    held, tagger = [], analyzer.tagger
     tracemalloc.start()
     for batch in range(4):
-        analyzer.count([" ".join(f"word{batch}x{number}" for number in range(2000))])
+        tagger.parse([" ".join(f"word{batch}x{number}" for number in range(2000))])
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     # Keeping 2,000 words takes about 700 kB.

@@ -33,6 +33,13 @@ HOMOGRAPHS = "a being can it may might mine us who will"
 # People type these in capitals between the words of a query; they are no acronyms.
 CONNECTIVES = "and or not"
 
+# These are function words in other languages, but no sign that a text is in one.
+LOOKALIKES = (
+    "ai ale bare bent bin car care co com come comment con die dig door dos dove encore end era fi "
+    "go ham hat hay heel hi io jim man med men met min mint mod non one os pod plus pour pro sea "
+    "sense sin sit son sub sue tan ten tom ton vain van ve volt want war word"
+)
+
 # Forms that are common words in their own right (left, saw, found, rose) are left alone.
 _IRREGULAR = """
 not n't, can ca, will wo,

@@ -84,6 +84,7 @@ def detect(texts: Sequence[str]) -> str:
     sample = "\n".join(text[-share:] for text in texts[:SAMPLE_TEXTS])
     words = _WORD.findall(fold(sample))
     own, others = function_words(ENGLISH), set(" ".join(_foreign_lists().values()).split())
+    others.difference_update(english.LOOKALIKES.split())
     native = sum(word in own for word in words)
     foreign = sum(not word.isascii() or word in others for word in words if word not in own)
     if foreign < max(3, 2 * native, len(words) // 8):

@@ -24,6 +24,7 @@ from hvsm.query.interpretation import Remark
 from hvsm.query.snippets import Marks, Span
 from hvsm.stores.protocol import Ranking, Table
 
+_MARKED_HITS, _MARKED_CHARACTERS = 16, 100_000
 PASSAGE_FIELDS = ("parent", "start", "end", "heading", "page")
 
 
@@ -51,13 +52,18 @@ class _Found:
             else documents.document(self.rows.item(place))
         )
 
-    def marks(self, query: int, place: int) -> Marks:
-        """The last are kept, since a hit's snippet and highlights are mostly read together."""
+    def marks(self, query: int, place: int) -> tuple[Marks, int]:
+        """The marks of a hit and of the next few, which cost little more, and its row in them."""
         last = self.last_marks
-        if last is None or last[0] != place:
-            analyzer, text = shared_analyzer(orjson.dumps(self.analysis)), self.document(place).text
-            last = self.last_marks = place, Marks.of(analyzer, text, self.queries, query)
-        return last[1]
+        if last is None or not 0 <= place - last[0] < len(last[1]):
+            texts, size = [], 0
+            for own in range(place, min(place + _MARKED_HITS, self.bounds[query + 1])):
+                texts.append(self.document(own).text)
+                if (size := size + len(texts[-1])) > _MARKED_CHARACTERS:
+                    break
+            analyzer = shared_analyzer(orjson.dumps(self.analysis))
+            last = self.last_marks = place, Marks.of(analyzer, texts, self.queries, query)
+        return last[1], place - last[0]
 
     def labels(self, place: int) -> tuple[str, ...]:
         if isinstance(self.documents, list):
@@ -113,6 +119,11 @@ class Hit:
         return found, query, found.bounds[query] + self._rank
 
     @property
+    def _marks(self) -> tuple[Marks, int]:
+        found, query, place = self._place
+        return found.marks(query, place)
+
+    @property
     def _stored(self) -> Document:
         found, _, place = self._place
         return found.document(place)
@@ -165,20 +176,17 @@ class Hit:
     @property
     def snippet(self) -> str:
         """A line of the text, where the query's heaviest words are thickest."""
-        found, query, place = self._place
-        return found.marks(query, place).snippet
+        return Marks.snippet(*self._marks)
 
     @property
     def highlights(self) -> list[Span]:
         """The start and end of each match in `text`, in order."""
-        found, query, place = self._place
-        return found.marks(query, place).highlights
+        return Marks.highlights(*self._marks)
 
     @property
     def snippet_highlights(self) -> list[Span]:
         """The same in `snippet`."""
-        found, query, place = self._place
-        return found.marks(query, place).snippet_highlights
+        return Marks.snippet_highlights(*self._marks)
 
     @property
     def explanation(self) -> Explanation | None:
