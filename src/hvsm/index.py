@@ -512,6 +512,7 @@ class Index:
             sizes = zip(model.analysis.dimensions, model.summary.vocabulary, strict=True)
             return facts | {
                 "location": self.store.location,
+                "language": model.analysis.language,
                 "tagger": model.analysis.tagger,
                 "tagger_version": model.tagger_version,
                 "tf": model.tf,
