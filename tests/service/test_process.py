@@ -42,7 +42,7 @@ def test_workers_answer_during_writes_and_stop_together(tmp_path):
 
 
 def test_an_address_beyond_loopback_needs_a_key(articles, monkeypatch):
-    monkeypatch.setattr("hvsm.service.running._bound", lambda *_: pytest.fail("it would listen"))
+    monkeypatch.setattr("hvsm.service.running._listener", lambda *_: pytest.fail("it would listen"))
     for host in ("0.0.0.0", "::", "", "search.example"):
         with pytest.raises(InputError, match="HVSM_SERVE_KEY"):
             articles.serve(host=host)

@@ -3,12 +3,12 @@
 import gc
 import logging
 import multiprocessing
-import os
 import signal
 import socket
+import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
@@ -34,56 +34,52 @@ def serve(
             f"Other machines could reach {host!r:.80}, so callers need a key. Choose one, and set "
             "HVSM_SERVE_KEY or give --key."
         )
-    index = open_index()
-    with _bound(host, port) as listener:
-        name = f"[{host}]" if ":" in host else host
-        access = replace(access, hosts=(*access.hosts, name))
-        # This compiles whatever is needed, and the others find it in the cache.
-        app = create_app(index, access)
-        context = multiprocessing.get_context("spawn")
-        pipes = [context.Pipe() for _ in range(workers - 1)]
-        others = [
-            context.Process(target=_work, args=(open_index, access, listener, theirs))
-            for _, theirs in pipes
-        ]
-        try:
-            for other, (_, theirs) in zip(others, pipes, strict=True):
-                other.start()
-                theirs.close()
-            for ours, _ in pipes:
-                with suppress(EOFError):  # One that failed has said why, and the rest carry on.
-                    ours.recv()
-            listener.listen(socket.SOMAXCONN)
-            for ours, _ in pipes:
-                with suppress(OSError):
-                    ours.send("listening")
-            logging.getLogger("hvsm").info(
-                "Serving %s at http://%s:%d/ (%s). Ctrl-C stops it.",
-                index.store.location,
-                name,
-                listener.getsockname()[1],
-                "callers may write" if access.write else "read-only",
-            )
-            _server(app).run([listener])
-        finally:
-            for ours, _ in pipes:
-                ours.close()
+    name = f"[{host}]" if ":" in host else host
+    access, index = replace(access, hosts=(*access.hosts, name)), open_index()
+    _listener(host, port).close()  # A port that is taken should not wait for the warming.
+    # This compiles whatever is needed, and the others find it in the cache.
+    server = _server(create_app(index, access))
+    with ExitStack() as stack:
+        pipes = [stack.enter_context(_worker(open_index, access)) for _ in range(workers - 1)]
+        ready = list(filter(_is_ready, pipes))
+        own, *others = map(stack.enter_context, _listeners(host, port, 1 + len(ready)))
+        for pipe, listener in zip(ready, others, strict=True):
+            pipe.send(listener)
+            listener.close()
+        logging.getLogger("hvsm").info(
+            "Serving %s at http://%s:%d/ (%s). Ctrl-C stops it.",
+            index.store.location,
+            name,
+            own.getsockname()[1],
+            "callers may write" if access.write else "read-only",
+        )
+        # uvicorn raises SIGTERM again once it has stopped, which must not skip the other workers:
+        # in a container, they would be killed with this one.
+        if ready:
+            signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
+        server.run([own])
 
 
-def _bound(host: str, port: int) -> socket.socket:
-    """A socket that has its address, but refuses callers until it is told to listen."""
+def _listeners(host: str, port: int, count: int) -> list[socket.socket]:
+    with _listener(host, port) as first:
+        if count == 1 or sys.platform != "linux":
+            return [first.dup() for _ in range(count)]
+        port = first.getsockname()[1]
+    # From one socket, the worker that wakes first takes every connection. Linux deals them out
+    # among several; `first` has shown that no other program is among those.
+    return [_listener(host, port, reuse_port=True) for _ in range(count)]
+
+
+def _listener(host: str, port: int, *, reuse_port: bool = False) -> socket.socket:
+    if not 0 <= port < 2**16:
+        raise InputError(f"There is no port {port}: give --port a number up to 65535.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
-        if os.name == "posix":  # On Windows, this option would let two services share a port.
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((host, port))
-    except (OSError, OverflowError, TypeError) as error:
-        listener.close()
+        return socket.create_server((host, port), family=family, reuse_port=reuse_port)
+    except OSError as error:
         raise InputError(
-            f"Cannot listen on {host!r:.80}, port {port}: {error}. Choose another --host or --port."
+            f"Cannot listen on port {port}: {error.strerror}. Choose another --host or --port."
         ) from None
-    return listener
 
 
 def _server(app: Starlette) -> uvicorn.Server:
@@ -101,10 +97,29 @@ def _server(app: Starlette) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _work(
-    open_index: Callable[[], Index], access: Access, listener: socket.socket, parent: Connection
-) -> None:
-    """A further worker. It stops when its pipe closes, as it does however the parent ends."""
+@contextmanager
+def _worker(open_index: Callable[[], Index], access: Access) -> Iterator[Connection]:
+    """A further process. It stops when its pipe closes, as that does however this one ends."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_work, args=(open_index, access, theirs))
+    with theirs:
+        process.start()
+    try:
+        yield ours
+    finally:
+        ours.close()
+        process.join()
+
+
+def _is_ready(pipe: Connection) -> bool:
+    try:
+        return bool(pipe.recv())
+    except EOFError:  # It has said why it failed, and the others carry on.
+        return False
+
+
+def _work(open_index: Callable[[], Index], access: Access, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     server = _server(create_app(open_index(), access))
 
@@ -114,8 +129,8 @@ def _work(
         server.should_exit = True
 
     try:
-        parent.send("ready")
-        parent.recv()
+        parent.send(True)
+        listener = parent.recv()
     except (EOFError, OSError):
         return
     threading.Thread(target=stop_with_parent, daemon=True).start()
