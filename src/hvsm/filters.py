@@ -32,7 +32,7 @@ _OPERATORS = {
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _OPERATOR = re.compile(r"(?:!=|[=<>])[=<>!]*|(?<=\s)(?:not )?in(?=\s*[(\[])", re.IGNORECASE)
 _MEMBER = re.compile(r"""\s*+("[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’|[^,"'“‘][^,]*+)\s*+(?:,|\Z)""")
-_PADDED = re.compile(r"[-+]?0[0-9]")
+_CODE = re.compile(r"\+|-?0[0-9]|[0-9]+[eE][0-9]")  # +49, 007 and 12e3 are not 49, 7 and 12000.
 _YEAR = re.compile(r"[0-9]{4}")
 _TIME_OF_DAY = re.compile(r"[0-9]{2}(?::[0-9]{2}){1,2}")
 # As in 1,000, $5, 5k, 01/02/2024 or Jan 5, 2024: as text, these sort in the wrong order.
@@ -181,7 +181,7 @@ def _equal_to(value: str | float) -> Iterator[Span]:
     if text.lower() in ("true", "false"):
         yield Span(BOOLEAN, text.lower(), text.lower())
     amount = value if isinstance(value, float) else number(text)
-    if amount is not None and not _PADDED.match(text):
+    if amount is not None and not _CODE.match(text):
         yield Span(NUMBER, amount, amount)
     if isinstance(value, float):  # It has no spelling, so any will do.
         yield Span(NUMERAL, value, value)
