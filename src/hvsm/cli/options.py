@@ -70,7 +70,8 @@ WhereOption = Annotated[
     list[str] | None,
     Option(
         metavar="FIELD=VALUE",
-        help="Only documents with this metadata or label; also != < <= > >=. May be repeated.",
+        help="Only documents with this metadata or label; also != < <= > >= and "
+        '"FIELD in (A, B)". May be repeated.',
     ),
 ]
 
