@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, tee
 
 import numpy as np
@@ -37,11 +37,15 @@ class Candidates:
     ends: Array
     counts: dict[Phrase, int]
     firsts: dict[Phrase, int]
+    indivisible: set[Phrase] = field(default_factory=set)  # Pairs of characters.
 
     def parts(self) -> dict[Phrase, int]:
         """The counts of the phrases, their endings and their words, each of which gets a first."""
         counts: dict[Phrase, int] = {}
         for phrase, count in self.counts.items():
+            if phrase in self.indivisible:
+                counts[phrase] = count
+                continue
             first = self.firsts[phrase]
             for skipped in range(len(phrase)):
                 ending = phrase[skipped:]
@@ -80,6 +84,8 @@ def candidates(
                 phrase = tuple(stems[first : words_before[match.end(match.lastindex or 0)]])
                 found.counts[phrase] = found.counts.get(phrase, 0) + 1
                 found.firsts.setdefault(phrase, first - own.start)
+                if match.lastindex:
+                    found.indivisible.add(phrase)
             yield found
 
 

@@ -13,6 +13,7 @@ from hvsm.keywords.phrases import Candidates, Phrase, in_batches
 from hvsm.keywords.vocabulary import Words, positions_of, vocabulary_of
 from hvsm.model import Model
 from hvsm.query.options import check_count
+from hvsm.space.terms import dimension_of
 
 NEIGHBORS = 3
 MAX_NEIGHBORS = 100
@@ -88,7 +89,8 @@ def score_words(
 ) -> Iterator[tuple[Candidates, Keys, Floats]]:
     """Each text's own words and their neighbours, from best to worst, with their scores."""
     relevance = model.weights.relevance
-    least = relevance.min()
+    is_word = dimension_of(model.weights.terms.keys) == 0
+    least = relevance[np.append(is_word, True)].min()
     sized = ((len(text.counts) + len(text.stems) // 8, text) for text in texts)
     for batch in in_batches(sized, _BATCH_PHRASES):
         substitutes = substitute([text.counts for text in batch], search)
