@@ -128,13 +128,14 @@ def quality(options, train, test):
 
 
 def speed(options, train, test):
-    """Run it on one core, as YAKE uses no more."""
+    """Run it on one core, as YAKE uses no more. YAKE is slow, and gets every tenth post."""
     posts = texts(test[:: len(test) // TIMED_TEXTS][:TIMED_TEXTS])
     print("| Extractor | Posts a second |\n|---|--:|")
     with TemporaryDirectory() as folder:
         for name, extract in extractors(options, train, folder):
             extract(texts(train[:1]))
-            print(f"| {name} | {len(posts) / seconds(extract, posts):,.0f} |", flush=True)
+            own = posts[::10] if name.startswith("YAKE") else posts
+            print(f"| {name} | {len(own) / seconds(extract, own):,.0f} |", flush=True)
 
 
 def main():

@@ -1,108 +1,77 @@
-"""What word vectors and `search --expand` gain and cost."""
+"""What each kind of vectors costs, and what corpus vectors gain as an index grows."""
 
-import re
 from collections import defaultdict
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import ir_measures
+import numpy as np
 
-from benchmarks.corpora import load, parser
+from benchmarks.corpora import load, parser, texts
 from benchmarks.timing import seconds
-from hvsm import Document, Index
+from hvsm import Index
 from hvsm.corpus import read_qrels
+from hvsm.learning.metrics import ndcg
 
+COLLECTIONS = ("cranfield", "npl", "cacm", "scifact")
 ROUNDS = 3
-_QUOTATION = re.compile(r"\s*\w{0,3}[>|:#]|.*(writes|wrote):|In article")
-_SUBJECT = re.compile(r"^Subject: (?:re: *)*(.*)", re.MULTILINE | re.IGNORECASE)
+FIRST_ADD = 20
 
 
-def judged(data):
-    for name in ("cranfield", "npl"):
-        queries = {query.id: query.text for query in load(data, name, "queries")}
-        yield name, load(data, name, "corpus"), queries, read_qrels(data / name / "qrels.txt")
+def build(folder, vectors, *adds):
+    with Index.create(folder, vectors=vectors, language="en") as index:
+        for documents in adds:
+            index.add(documents)
 
 
-def threads(data, groups, length):
-    """A thread's subject should find its posts, without their headers and quotations."""
-    documents, members = [], defaultdict(dict)
-    for post in load(data, "20news", "train"):
-        head, _, body = post.text.partition("\n\n")
-        words = " ".join(line for line in body.split("\n") if not _QUOTATION.match(line)).split()
-        if post.id.startswith(groups) and len(words) >= 15:
-            documents.append(Document(id=post.id, text=" ".join(words[:length])))
-            members[_SUBJECT.search(head)[1].lower().strip()][post.id] = 1
-    qrels = {s: ids for s, ids in members.items() if 4 <= len(ids) <= 50 and len(s.split()) >= 3}
-    return documents, {subject: subject for subject in qrels}, qrels
+def mean_ndcg(index, queries, qrels) -> float:
+    judged = [query for query in queries if query.id in qrels]
+    scores = [
+        ndcg([qrels[query.id].get(hit.id, 0) for hit in hits], list(qrels[query.id].values()), 10)
+        for query, hits in zip(judged, index.search_batch(texts(judged)), strict=True)
+    ]
+    return float(np.mean(scores))
 
 
-def headlines(data):
-    """The headline of a story that is left out should find the stories with the same topics."""
-    stories = load(data, "reuters", "train")
-    stories = [s for s in stories if len(s.text) > 200 and {"earn", "acq"}.isdisjoint(s.labels)]
-    documents, members = [], defaultdict(dict)
-    for story in (story for number, story in enumerate(stories) if number % 4):
-        documents.append(Document(id=story.id, text=story.text.partition("\n")[2]))
-        members[frozenset(story.labels)][story.id] = 1
-    asked = [story for story in stories[::4] if 3 <= len(members[frozenset(story.labels)]) <= 60]
-    queries = {story.id: story.text.partition("\n")[0] for story in asked}
-    return documents, queries, {story.id: members[frozenset(story.labels)] for story in asked}
-
-
-def tuning(data):
-    """The tasks on which the settings were chosen, made from training splits."""
-    yield "technical threads", *threads(data, ("sci", "comp"), 300)
-    yield "short threads", *threads(data, ("rec", "talk", "alt", "soc"), 50)
-    yield "headlines", *headlines(data)
-
-
-def ndcg(index, queries, qrels, **options) -> float:
-    found = index.search_batch(queries.values(), **options)
-    run = {q: {hit.id: hit.score for hit in hits} for q, hits in zip(queries, found, strict=True)}
-    return ir_measures.calc_aggregate([ir_measures.nDCG @ 10], qrels, run)[ir_measures.nDCG @ 10]
-
-
-def rate(index, queries, qrels, **options) -> float:
-    asked = list(queries.values()) * (2000 // len(queries) + 1)
-    return len(asked) / min(seconds(index.search_batch, asked, **options) for _ in range(ROUNDS))
-
-
-def compare(options, tasks, measure, style):
-    print("| Collection | Vectors | Plain | Expanded |\n|---|---|--:|--:|")
-    for name, documents, queries, qrels in tasks(options.data):
-        for vectors in (None, *options.vectors):
-            with TemporaryDirectory() as folder, Index.create(folder, vectors=vectors) as index:
-                index.add(documents)
-                plain, expanded = (measure(index, queries, qrels, expand=e) for e in (False, True))
-                print(f"| {name} | {vectors or 'none'} | {plain:{style}} | {expanded:{style}} |")
-
-
-def indexing(options):
-    """The best of three, so pretrained vectors come from their cache."""
-    posts, times = load(options.data, "20news", "train"), defaultdict(list)
-
-    def build(folder, vectors):
-        with Index.create(folder, vectors=vectors) as index:
-            index.add(posts)
-
-    for _ in range(ROUNDS):
-        for vectors in (None, *options.vectors):
+def quality(options):
+    """Each index starts with a small add, from which corpus vectors could learn next to nothing."""
+    print("| Vectors |", " | ".join(COLLECTIONS), "| Mean |\n|---|" + "--:|" * 5)
+    for vectors in options.vectors:
+        scores = []
+        for name in COLLECTIONS:
+            documents, queries = (load(options.data, name, part) for part in ("corpus", "queries"))
             with TemporaryDirectory() as folder:
-                times[vectors].append(seconds(build, folder, vectors))
-    print("| Vectors | Seconds | Ratio |\n|---|--:|--:|")
-    for vectors, own in times.items():
-        print(f"| {vectors or 'none'} | {min(own):.2f} | {min(own) / min(times[None]):.1f} |")
+                build(folder, vectors, documents[:FIRST_ADD], documents[FIRST_ADD:])
+                with Index.open(folder) as index:
+                    qrels = read_qrels(options.data / name / "qrels.txt")
+                    scores.append(mean_ndcg(index, queries, qrels))
+        print(f"| {vectors} |", *(f"{score:.3f} |" for score in (*scores, np.mean(scores))))
+
+
+def cost(options):
+    """On cranfield: the median of three builds, and single searches."""
+    documents, queries = (load(options.data, "cranfield", part) for part in ("corpus", "queries"))
+    print("| Vectors | Documents a second | ms a search | MB |\n|---|--:|--:|--:|")
+    for vectors in options.vectors:
+        found = defaultdict(list)
+        for _ in range(1 if vectors.startswith("hf:") else ROUNDS):
+            with TemporaryDirectory() as folder:
+                build(f"{folder}/warm", vectors, documents[:FIRST_ADD])
+                location = Path(folder, "index")
+                found["rate"].append(len(documents) / seconds(build, location, vectors, documents))
+                found["size"].append(sum(file.stat().st_size for file in location.iterdir()) / 1e6)
+                with Index.open(location) as index:
+                    index.search(queries[0].text)
+                    total = sum(seconds(index.search, text) for text in texts(queries))
+                    found["time"].append(1000 * total / len(queries))
+        rate, time, size = (np.median(found[name]) for name in ("rate", "time", "size"))
+        print(f"| {vectors} | {rate:,.0f} | {time:.2f} | {size:.1f} |", flush=True)
 
 
 def main():
-    jobs = {
-        "tuning": lambda options: compare(options, tuning, ndcg, ".3f"),
-        "quality": lambda options: compare(options, judged, ndcg, ".3f"),
-        "speed": lambda options: compare(options, judged, rate, ",.0f"),
-        "indexing": indexing,
-    }
+    jobs = {job.__name__: job for job in (quality, cost)}
     arguments = parser(__doc__)
     arguments.add_argument("job", choices=jobs)
-    arguments.add_argument("--vectors", nargs="*", default=["corpus", "spacy:en_core_web_lg"])
+    arguments.add_argument("--vectors", nargs="+", default=["none", "builtin", "corpus"])
     options = arguments.parse_args()
     jobs[options.job](options)
 

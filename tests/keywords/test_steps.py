@@ -135,7 +135,7 @@ def test_phrases_are_scored_by_tf_rf_or_tf_idf(tmp_path, has_labels):
 def test_neighbours_are_scored_and_marked(tmp_path):
     vectors = topical_vectors()
     index = build(tmp_path / "index", vectors=write(tmp_path / "v.txt", vectors))
-    (weight, holders), table = weight_of(index, ARTICLES), by_stem(vectors, index)
+    (weight, holders), table = weight_of(index, ARTICLES), by_stem(vectors)
     least = min(weight(stem) for stem in holders if stem in table)
     uses = Counter()
     for phrase, count in ((["wheat", "harvest"], 2), (["team"], 1)):

@@ -3,18 +3,22 @@
 import math
 
 import numpy as np
-import Stemmer
 
+from hvsm.analysis import Analysis, Analyzer
 from tests.formulas import Corpus
 
-stem_of = Stemmer.Stemmer("english").stemWord
+TAGGER = Analyzer(Analysis()).tagger
 
 
-def by_stem(vectors, index):
+def stem_of(word):
+    return TAGGER.stems([word])[0]
+
+
+def by_stem(vectors):
     """Unit vectors; the first word with a stem stands for all, and function words have none."""
-    stop_words, table = index.store.read(lambda now: now.model).analyzer.tagger.stop_words, {}
+    table = {}
     for word, vector in vectors.items():
-        if word not in stop_words:
+        if word not in TAGGER.stop_words:
             table.setdefault(stem_of(word), vector / np.linalg.norm(vector))
     return table
 
@@ -22,7 +26,7 @@ def by_stem(vectors, index):
 class DenseCorpus(Corpus):
     def __init__(self, index, documents, vectors, alpha, tf="smart"):
         super().__init__(index, documents, tf, alpha)
-        self.table = by_stem(vectors, index)
+        self.table = by_stem(vectors)
 
     def dense(self, frequencies, weight):
         """For each dense dimension that has any: α times its sparse length, and its direction."""
