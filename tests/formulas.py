@@ -1,17 +1,21 @@
-"""The papers' formulas written out plainly, over dictionaries. Only the tags come from hvsm."""
+"""The papers' formulas written out plainly, over dictionaries. Tags and stems come from hvsm."""
 
 import math
 from collections import Counter
 from copy import copy
 
-import Stemmer
+from hvsm.analysis import Analysis, Analyzer
 
 STARTING_ALPHA = {
     "word": 1.0, "noun": 0.4, "adjective": 0.4, "phrase": 0.4,
     "verb": 0.2, "adverb": 0.1, "other": 0.1,
 }  # fmt: skip
 SEARCH_ALPHA = STARTING_ALPHA | {"noun": 0.6, "phrase": 0.6}
-_stem = Stemmer.Stemmer("english").stemWord
+_TAGGER = Analyzer(Analysis()).tagger
+
+
+def _stem(word):
+    return _TAGGER.stems([word])[0]
 
 
 def counts_of(index, text):
