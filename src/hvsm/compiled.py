@@ -44,6 +44,15 @@ def summing_kernel(function: Function) -> Function:
     return kernel(function)
 
 
+def lean_kernel(function: Function) -> Function:
+    """A summing kernel that neither makes an array nor gets one from another kernel.
+
+    It counts no references, so it compiles sooner and is cheap to call.
+    """
+    function.__dict__["_nrt"] = False
+    return summing_kernel(function)
+
+
 def array_at(address: Any, shape: Any, dtype: Any) -> Any:
     """For kernels: a view of the array whose `ctypes.data` is the address. The caller keeps it alive.
 
@@ -73,7 +82,8 @@ def _bind(namespace: dict[str, Any]) -> None:
 @cache
 def _dispatcher(function: Callable[..., Any]) -> Any:
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = _numba().njit(**options, **function.__dict__)(function)
+    options |= {"_nrt": True, "fastmath": False}  # Or a kernel would take its first caller's.
+    dispatcher = _numba().njit(**options | function.__dict__)(function)
     try:
         dispatcher.enable_caching()
         _load_without_compiler(dispatcher._cache)

@@ -1,64 +1,117 @@
 """The list of an index's words, which completes prefixes and corrects typos."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import zstandard
 
 from hvsm.arrays import Array, Integers
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.terms import code_points
 
 MAX_WORD_CHARACTERS = 40
+_MOST_NEAR, _BLOCK, _LINE_END = 4096, 128, 10
+
+
+@lean_kernel
+def _letters_of(text: Array, start: int, end: int) -> Any:
+    """A bit for each character; many characters share one."""
+    letters = np.uint32(0)
+    for at in range(start, end):
+        letters |= np.uint32(1) << np.uint32(31 if text[at] < 65 else text[at] & 31)
+    return np.uint32(letters)
+
+
+@lean_kernel
+def _sort_by_length(
+    text: Array, starts: Integers, bounds: Integers, lines: Array, letters: Array
+) -> None:
+    """The words of n characters get lines[bounds[n]:bounds[n + 1]], and their `letters` beside."""
+    for line in range(len(lines)):
+        bounds[starts[line + 1] - starts[line] + 1] += 1
+    for length in range(1, len(bounds)):
+        bounds[length] += bounds[length - 1]
+    for line in range(len(lines)):
+        at = bounds[starts[line + 1] - starts[line]]
+        lines[at], letters[at] = line, _letters_of(text, starts[line], starts[line + 1] - 1)
+        bounds[starts[line + 1] - starts[line]] += 1
+
+
+@lean_kernel
+def _excess(letters: Any, edits: int) -> Any:
+    """The bits that are left without the lowest one or two."""
+    rest = np.uint32(letters & np.uint32(letters - np.uint32(1)))
+    return np.uint32(rest & np.uint32(rest - np.uint32(edits - 1)))
+
+
+@lean_kernel
+def _is_near(text: Array, start: int, length: int, word: Array, edits: int, rows: Array) -> bool:
+    """Whether so many insertions, deletions, substitutions or swaps turn a line into the word."""
+    for depth in range(1, length + 1):
+        least = rows[depth, 0] = depth
+        for column in range(max(depth - edits, 1), min(depth + edits, len(word)) + 1):
+            best = rows[depth - 1, column - 1] + (text[start + depth - 1] != word[column - 1])
+            best = min(best, rows[depth - 1, column] + 1, rows[depth, column - 1] + 1)
+            is_swap = depth > 1 and column > 1 and text[start + depth - 1] == word[column - 2]
+            if is_swap and text[start + depth - 2] == word[column - 1]:
+                best = min(best, rows[depth - 2, column - 2] + 1)
+            rows[depth, column], least = best, min(least, best)
+        if least > edits:
+            return False
+    return rows[length, len(word)] <= edits  # type: ignore[no-any-return]
 
 
 @kernel
-def _shared(text: Array, one: int, other: int, most: int) -> int:
-    """How many characters two lines begin with in common, up to `most`."""
-    length = 0
-    while length < most and text[one + length] == text[other + length]:
-        length += 1
-    return length
+def _near(
+    text: Array, starts: Integers, bounds: Integers, lines: Array, letters: Array, word: Array,
+    edits: int, found: Array,
+) -> int:  # fmt: skip
+    """Note the lines that are near the word, as many as `found` holds, and return their number.
 
-
-@kernel
-def _near(text: Array, starts: Integers, word: Array, edits: int) -> list[int]:
-    """The lines within `edits` insertions, deletions, substitutions or swaps of `word`.
-
-    Sorted lines are a trie. A line reuses the rows of distances for what it shares with the last
-    one, and once a beginning is too far off, all lines with that beginning are skipped.
+    An edit adds at most one letter and takes at most one away, which rules out nearly all words
+    of a like length, a block at a time.
     """
-    size, lines, found = len(word), len(starts) - 1, []
-    rows = np.empty((size + edits + 2, size + 1), np.int64)
-    for column in range(size + 1):
-        rows[0, column] = column
-    line = depth = last = 0
-    while line < lines:
-        start, length = starts[line], starts[line + 1] - starts[line] - 1
-        depth, last, least = _shared(text, last, start, depth), start, 0
-        while depth < length and least <= edits:
-            character = text[start + depth]
-            depth += 1
-            least = rows[depth, 0] = depth
-            for column in range(1, size + 1):
-                best = rows[depth - 1, column - 1] + (character != word[column - 1])
-                best = min(best, rows[depth - 1, column] + 1, rows[depth, column - 1] + 1)
-                is_swap = depth > 1 and column > 1 and character == word[column - 2]
-                if is_swap and text[start + depth - 2] == word[column - 1]:
-                    best = min(best, rows[depth - 2, column - 2] + 1)
-                rows[depth, column], least = best, min(least, best)
-        if least <= edits and rows[depth, size] <= edits:
-            found.append(line)
-        step = 1
-        while least > edits and step:  # Gallop to the last line with this beginning.
-            if line + step < lines and _shared(text, start, starts[line + step], depth) == depth:
-                line, step = line + step, 2 * step
+    rows, ours = (
+        np.empty((len(word) + edits + 1, len(word) + 1), np.int64),
+        _letters_of(word, np.int64(0), len(word)),
+    )
+    excess = np.empty(_BLOCK, np.uint32)
+    for depth in range(len(rows)):  # Cells off the band of the diagonal keep these values.
+        for column in range(len(word) + 1):
+            rows[depth, column] = abs(column - depth)
+    end, count = bounds[min(len(word) + edits + 1, len(bounds) - 1)], 0
+    for first in range(bounds[max(len(word) - edits, 0)], end, _BLOCK):
+        size, least = np.uint64(min(_BLOCK, end - first)), np.uint32(1)
+        for lane in range(size):
+            theirs = letters[np.uint64(first) + lane]
+            added, lost = np.uint32(theirs & ~ours), np.uint32(ours & ~theirs)
+            excess[lane] = np.uint32(_excess(added, edits) | _excess(lost, edits))
+            least = min(least, excess[lane])
+        for at in range(first, first if least else first + np.int64(size)):
+            if not excess[at - first]:
+                start, stop = starts[lines[at]], starts[lines[at] + 1] - 1
+                if count < len(found) and _is_near(text, start, stop - start, word, edits, rows):
+                    found[count], count = lines[at], count + 1
+    return count
+
+
+@lean_kernel
+def _lines_with(text: Array, starts: Integers, prefix: Array) -> tuple[int, int]:
+    """The first line that starts with the prefix, and the one after the last."""
+    first = low = 0
+    for is_end in range(2):
+        first, high = low, len(starts) - 1
+        while low < high:
+            middle, at = (low + high) // 2, 0
+            while at < len(prefix) and text[starts[middle] + at] == prefix[at] != _LINE_END:
+                at += 1
+            if is_end if at == len(prefix) else text[starts[middle] + at] <= prefix[at]:
+                low = middle + 1
             else:
-                step //= 2
-        line += 1
-    return found
+                high = middle
+    return first, low
 
 
 class WordList:
@@ -69,8 +122,11 @@ class WordList:
 
     @classmethod
     def of(cls, words: Iterable[str]) -> "WordList":
-        kept = [word for word in set(words) if 0 < len(word) <= MAX_WORD_CHARACTERS]
-        return cls._of_sorted(sorted(kept))
+        kept = np.array(list(set(words) - {""}), object)
+        # Python sorts far sooner once NumPy has put the beginnings in order.
+        heads = kept.astype("U8").view(np.uint32).clip(0, 255).astype(np.uint8).view(">u8")
+        ordered = sorted(kept[heads.argsort()].tolist())
+        return cls._of_sorted(word for word in ordered if len(word) <= MAX_WORD_CHARACTERS)
 
     @classmethod
     def from_bytes(cls, data: bytes | memoryview | Array) -> "WordList":
@@ -106,22 +162,31 @@ class WordList:
         return self._lines[self._starts[line] : self._starts[line + 1] - 1]
 
     def __contains__(self, word: str) -> bool:
-        line = bisect_left(self, word)
-        return line < len(self) and self[line] == word
+        first, end = _lines_with(self._text, self._starts, code_points(word))
+        return first < end and self[first] == word
 
     def starting_with(self, prefix: str, most: int | None = None) -> list[str]:
         """In order; of more than `most` words, the shortest."""
-        first, end = bisect_left(self, prefix), bisect_left(self, prefix + "\U0010ffff")
+        first, end = _lines_with(self._text, self._starts, code_points(prefix))
         if most is None or end - first <= most:
             return self._lines[self._starts[first] : self._starts[end]].split("\n")[:-1]
         lengths = np.diff(self._starts[first : end + 1]).astype(np.uint8)
         return [self[line] for line in first + np.sort(np.argsort(lengths, kind="stable")[:most])]
 
     def near(self, word: str, edits: int) -> list[str]:
-        """The words that so many typos, or fewer, could have turned into `word`."""
+        """The words that one or two typos, or fewer, could have turned into `word`."""
         if not self._lines or not 0 < len(word) <= MAX_WORD_CHARACTERS + edits:
             return []
-        return [self[line] for line in _near(self._text, self._starts, code_points(word), edits)]
+        found = np.empty(_MOST_NEAR, np.uint32)
+        count = _near(self._text, self._starts, *self._by_length, code_points(word), edits, found)
+        return [self[line] for line in sorted(found[:count].tolist())]
+
+    @cached_property
+    def _by_length(self) -> tuple[Integers, Array, Array]:
+        bounds = np.zeros(MAX_WORD_CHARACTERS + 3, np.int64)
+        columns = bounds, np.empty(len(self), np.uint32), np.empty(len(self), np.uint32)
+        _sort_by_length(self._text, self._starts, *columns)
+        return columns
 
     @cached_property
     def _text(self) -> Array:

@@ -1,12 +1,13 @@
 """What a search was taken to mean, where that is more than its words."""
 
+from collections import namedtuple
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from hvsm.analysis.folding import spelling
-from hvsm.analysis.tagged import CONTENT, FUNCTION, NAME, PART, UNSPACED
+from hvsm.analysis.tagged import CONTENT, FUNCTION, NAME, PART, SPAN, UNSPACED
 from hvsm.arrays import Array
 from hvsm.model.queries import EXCLUDED, REQUIRED
 from hvsm.query.phrases import Phrase, TextCheck
@@ -21,6 +22,7 @@ MAX_CORRECTED = 8
 # Among so many other words, quotes mark a title or a saying, which a good hit need not have.
 PROSE_WORDS = 8
 _SHOWN = 4
+_Span = namedtuple("_Span", SPAN.names)  # type: ignore[misc]
 
 
 class Remark(NamedTuple):
@@ -77,20 +79,27 @@ class Interpretation:
     def correct(self, snapshot: Snapshot, text: str, words: Array, statuses: Array) -> None:
         """Find stand-ins for the tokens that no document has, alone, in parts or in a name."""
         model = snapshot.model
-        is_held = (statuses & LACKING == 0) & (words["flags"] & CONTENT > 0)
-        is_open = (statuses & (LACKING | REPLACED) == LACKING) & (
-            words["flags"] & (PART | NAME) == 0
-        )
-        for at in np.flatnonzero(is_open)[:MAX_CORRECTED].tolist():
-            start, end, first, last, flags = words[["start", "end", "first", "last", "flags"]][at]
-            overlaps = (words["first"] <= last) & (words["last"] >= first)
-            parts = overlaps & (words["flags"] & PART > 0)
-            if flags & FUNCTION or (is_held & overlaps & ~parts).any():
+        # As Python's numbers, a query's few words take less time than as arrays.
+        spans = list(map(_Span._make, words.tolist()))
+        known = statuses.tolist()
+        held = [
+            s
+            for s, own in zip(spans, known, strict=True)
+            if s.flags & CONTENT and not own & LACKING
+        ]
+        lacking = [
+            (span, own)
+            for span, own in zip(spans, known, strict=True)
+            if own & (LACKING | REPLACED) == LACKING and not span.flags & (PART | NAME)
+        ]
+        for span, status in lacking[:MAX_CORRECTED]:
+            around = [own for own in held if own.first <= span.last and own.last >= span.first]
+            if span.flags & FUNCTION or not all(own.flags & PART for own in around):
                 continue
-            typed = text[start:end]
+            typed = text[span.start : span.end]
             word = model.analyzer.tagger.plain([spelling(typed)])[0]
-            is_whole = parts.any() and is_held[parts].all()
-            if is_correctable(word) and not (statuses[at] & QUOTED or flags & UNSPACED or is_whole):
+            is_whole = len(around) == span.last - span.first + 1  # Its parts are all held.
+            if is_correctable(word) and not (status & QUOTED or span.flags & UNSPACED or is_whole):
                 found = corrections(snapshot, word)
                 # Vectors that find documents know the word itself, and a guess must not outrank it.
                 self._offer(typed, found, CORRECTION_SHARE, is_wanted=not model.finds_by_vectors)

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hvsm.analysis.tagged import CONTENT, NAME, PART
-from hvsm.arrays import Floats
 from hvsm.model import Model
 from hvsm.space.scoring import JOBS
-from hvsm.space.terms import STEM_MASK
+from hvsm.space.terms import stem_keys
 from hvsm.stores.protocol import Snapshot
 
 # The lengths from which a word is completed, and may have one typo or two.
@@ -42,12 +40,11 @@ def completions(snapshot: Snapshot, prefix: str, rivals: int) -> Alternatives:
 def corrections(snapshot: Snapshot, word: str) -> Alternatives:
     """For a word that no document has. Two typos are assumed only where one explains nothing."""
     lists, found = snapshot.words(), set[str]()
-    if len(word) >= COMPLETED_FROM:
-        found.update(*(listed.starting_with(word, MAX_COMPLETIONS) for listed in lists))
-    if len(word) >= ONE_TYPO_FROM:
-        found.update(*(listed.near(word, 1) for listed in lists))
-    if len(word) >= TWO_TYPOS_FROM and not found - {word}:
-        found.update(*(listed.near(word, 2) for listed in lists))
+    for listed in lists if len(word) >= COMPLETED_FROM else ():
+        found.update(listed.starting_with(word, MAX_COMPLETIONS))
+        found.update(listed.near(word, 1) if len(word) >= ONE_TYPO_FROM else ())
+    for listed in lists if len(word) >= TWO_TYPOS_FROM and not found - {word} else ():
+        found.update(listed.near(word, 2))
     words = sorted(filter(is_correctable, found - {word}), key=_shortest)
     return _commonest(snapshot.model, words, MAX_COMPLETIONS, MAX_CORRECTIONS)
 
@@ -66,22 +63,18 @@ def _shortest(word: str) -> tuple[int, str]:
 def _commonest(model: Model, words: Sequence[str], candidates: int, most: int) -> Alternatives:
     if not words:
         return Alternatives([], [], [])
-    analyzer = model.analyzer
-    has_word = analyzer.layout[1] > 0
-    tagged = (analyzer.tagger.split if has_word else analyzer.tag)(words[:candidates])
-    # A text's last word is the whole of it: its only token, or its longest name.
-    rows = np.flatnonzero(np.diff(tagged.word_bounds))
-    wholes = tagged.words[tagged.word_bounds[rows + 1] - 1]
-    is_kept = wholes["flags"] & CONTENT > 0
-    is_kept &= has_word | (wholes["flags"] & (PART | NAME) == 0)
-    keys = wholes["key"] & STEM_MASK | (0 if has_word else wholes["group"])
-    firsts = np.sort(np.unique(keys[is_kept], return_index=True)[1])
-    rows, keys = rows[is_kept][firsts], keys[is_kept][firsts]
-    rarity: Floats = model.weights_of(keys, JOBS["search"])
-    order = np.argsort(rarity, kind="stable")[:most]
+    analyzer, tagger = model.analyzer, model.analyzer.tagger
+    content = [word for word in words[:candidates] if word not in tagger.stop_words]
+    keys = stem_keys(tagger.stems(content))
+    if not analyzer.layout[1]:  # Without the dimension `word`, a term is in that of its tag.
+        tagged = analyzer.tag(content)
+        keys |= tagged.words["group"][np.maximum(tagged.word_bounds[1:] - 1, 0)]
+    rarity = dict(zip(keys.tolist(), model.weights_of(keys, JOBS["search"]).tolist(), strict=True))
+    shortest = dict(zip(keys.tolist()[::-1], content[::-1], strict=True))
+    chosen = sorted(rarity, key=rarity.__getitem__)[:most]
     return Alternatives(
-        [words[row] for row in rows[order].tolist()],
-        keys[order].tolist(),
-        (rarity[order[:1]] / rarity[order]).tolist(),
-        len(words) > candidates or len(keys) > most,
+        [shortest[key] for key in chosen],
+        chosen,
+        [rarity[chosen[0]] / rarity[key] for key in chosen],
+        len(words) > candidates or len(rarity) > most,
     )

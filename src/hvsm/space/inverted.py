@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.counts import Block, TermMatrix
 from hvsm.space.postings import (
     COUNTED,
@@ -23,7 +23,7 @@ from hvsm.space.postings import (
 from hvsm.space.terms import DIMENSION_MASK, VARIANT_MASK, TermSet
 
 
-@kernel
+@lean_kernel
 def _list_terms(
     directory: Array, stream: Array, bits: Any, bases: Keys, keys: Keys, spans: Array, ends: Array
 ) -> int:
@@ -56,7 +56,7 @@ def rows_of(span: Any) -> tuple[Any, Any, Any]:
     return first, first + length, length * (span & np.uint64(1))
 
 
-@kernel
+@lean_kernel
 def _sum_by_term(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: Keys) -> None:
     for term in range(len(sums)):
         total = np.uint64(0)
@@ -68,7 +68,7 @@ def _sum_by_term(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: 
         sums[term] = total
 
 
-@kernel
+@lean_kernel
 def _sum_by_row(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: Keys) -> None:
     for term in range(len(values)):
         for span in range(np.uint64(bounds[term]), np.uint64(bounds[term + 1])):
@@ -77,7 +77,7 @@ def _sum_by_row(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: K
                 sums[stream[place]] += values[term]
 
 
-@kernel
+@lean_kernel
 def _transpose(
     stream: Array,
     spans: Keys,
@@ -96,7 +96,7 @@ def _transpose(
                 ends[stream[place]] += 1
 
 
-@kernel
+@lean_kernel
 def _count_labels(
     stream: Array, spans: Keys, bounds: Array, terms: Array, row_bounds: Array, row_labels: Array,
     shares: Array, totals: Array, ends: Integers, labels: Array, counts: Array,

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Integers, Keys
-from hvsm.compiled import kernel, on_all_cores
+from hvsm.compiled import kernel, lean_kernel, on_all_cores
 from hvsm.space.counts import Counts
 from hvsm.space.terms import (
     DIMENSION_MASK,
@@ -54,7 +54,7 @@ def bases_of(dimensions: Sequence[str]) -> Keys:
     return bases
 
 
-@kernel
+@lean_kernel
 def terms_of(key: Any, bases: Keys) -> tuple[Any, Any, Any]:
     """The terms that a list stands for; NO_TERM fills the unused places."""
     stem, dimension = key & STEM_MASK, key & DIMENSION_MASK
@@ -65,7 +65,7 @@ def terms_of(key: Any, bases: Keys) -> tuple[Any, Any, Any]:
     )
 
 
-@kernel
+@lean_kernel
 def read_list(stream: Array, at: Any, bucket: Any, bits: Any) -> tuple[Any, Any, Any, Any]:
     """The key of the list at `at`, where its rows start, their number, and where it ends."""
     one, step = np.uint64(1), np.uint64(16)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 
 MAX_DIMENSIONS = 64
 DIMENSION_MASK = np.uint64(MAX_DIMENSIONS - 1)
@@ -53,7 +53,7 @@ def variant_of(spelling: Any) -> Any:
     return ((spelling >> np.uint64(32)) % np.uint64(VARIANTS) + np.uint64(1)) << VARIANT_SHIFT
 
 
-@kernel
+@lean_kernel
 def _hash_lines(characters: Array, hashes: Keys) -> None:
     line, state = 0, HASH_SEED
     for character in characters:
@@ -88,7 +88,7 @@ def bucket_of(key: Any, bucket_count: int) -> Any:
     return ((key >> np.uint64(32)) * np.uint64(bucket_count)) >> np.uint64(32)
 
 
-@kernel
+@lean_kernel
 def position_of(key: Any, keys: Keys, buckets: Array) -> Any:
     bucket = bucket_of(key, len(buckets) - 1)
     for position in range(np.uint64(buckets[bucket]), np.uint64(buckets[bucket + np.uint64(1)])):
@@ -97,13 +97,13 @@ def position_of(key: Any, keys: Keys, buckets: Array) -> Any:
     return np.uint64(len(keys))
 
 
-@kernel
+@lean_kernel
 def _find(wanted: Keys, keys: Keys, buckets: Array, positions: Array) -> None:
     for entry in range(len(wanted)):
         positions[entry] = position_of(wanted[entry], keys, buckets)
 
 
-@kernel
+@lean_kernel
 def _fill_buckets(keys: Keys, buckets: Array) -> None:
     for key in keys:
         buckets[bucket_of(key, len(buckets) - 1) + np.uint64(1)] += 1
@@ -111,7 +111,7 @@ def _fill_buckets(keys: Keys, buckets: Array) -> None:
         buckets[bucket] += buckets[bucket - 1]
 
 
-@kernel
+@lean_kernel
 def _number(keys: Keys, slots: Keys, room: int, scratch: Array, positions: Array) -> int:
     """Leave the distinct keys sorted at the start of `slots`; -1 if they crowd it.
 

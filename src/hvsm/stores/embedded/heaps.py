@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Integers, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 
 BLOCK = 64
 _COARSENESS = 1 << 18  # In a float32's bits: about 3% of its value.
 
 
-@kernel
+@lean_kernel
 def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: Any) -> None:
     slot, one = np.uint64(0), np.uint64(1)
     while slot + slot + one < np.uint64(size):
@@ -27,13 +27,13 @@ def _replace_top(heap: Keys, rows: Integers, size: int, entry: Any, row: Any) ->
     heap[slot], rows[slot] = entry, row
 
 
-@kernel
+@lean_kernel
 def least_score(heap: Keys) -> Any:
     """The score that a document must reach to enter."""
     return max(score_of(heap[0]), np.float32(1e-37))
 
 
-@kernel
+@lean_kernel
 def offer(heap: Keys, rows: Integers, score: Any, tie: Any, row: Any) -> Any:
     """Keep the row if it is among the best so far, and return the new least score."""
     bits = np.float32(score).view(np.uint32)
@@ -43,7 +43,7 @@ def offer(heap: Keys, rows: Integers, score: Any, tie: Any, row: Any) -> Any:
     return least_score(heap)
 
 
-@kernel
+@lean_kernel
 def offer_all(
     sums: Array,
     scales: Array,
@@ -85,7 +85,7 @@ def offer_all(
                     least = max(least, needed)
 
 
-@kernel
+@lean_kernel
 def sort_heap(heap: Keys, rows: Integers) -> int:
     """Put the best first, and return how many places are filled."""
     filled = 0
@@ -102,7 +102,7 @@ def score_of(entry: Any) -> Any:
     return np.uint32(entry >> np.uint64(32)).view(np.float32)
 
 
-@kernel
+@lean_kernel
 def raise_entry(entries: Keys, rows: Integers, place: int, gain: Any) -> None:
     """Add to the score of a sorted entry, and move it up to where it then belongs."""
     bits = np.float32(score_of(entries[place]) + gain).view(np.uint32)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Integers, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.postings import read_list, terms_of
 from hvsm.space.terms import STEM_MASK
 from hvsm.stores.embedded.views import View, view_of
@@ -15,7 +15,7 @@ EVERY_ROW = -1  # As a number of candidates: nothing has narrowed them.
 PROBE_COST = 24
 
 
-@kernel
+@lean_kernel
 def bucket_span(view: View, key: Any) -> tuple[Any, Any, Any]:
     """A key's bucket, and where the lists in it start and end."""
     bucket = key >> (np.uint64(64) - view.bits)
@@ -26,7 +26,7 @@ def bucket_span(view: View, key: Any) -> tuple[Any, Any, Any]:
     )
 
 
-@kernel
+@lean_kernel
 def next_list(view: View, key: Any, bucket: Any, at: Any, end: Any) -> tuple[Any, Any, Any]:
     """The next list that stands for a term: where its rows start, their number, and its end."""
     while at < end:
@@ -38,7 +38,7 @@ def next_list(view: View, key: Any, bucket: Any, at: Any, end: Any) -> tuple[Any
     return end, np.uint64(0), end
 
 
-@kernel
+@lean_kernel
 def place_in(stream: Array, first: Any, length: Any, row: Any) -> Any:
     """Where a list has the row, if it has it."""
     while length > 1:
@@ -48,14 +48,14 @@ def place_in(stream: Array, first: Any, length: Any, row: Any) -> Any:
     return first
 
 
-@kernel
+@lean_kernel
 def is_set(bitset: Array, row: Any) -> Any:
     return (bitset[np.uint64(row) >> np.uint64(6)] >> (np.uint64(row) & np.uint64(63))) & np.uint64(
         1
     )
 
 
-@kernel
+@lean_kernel
 def _count_postings(view: View, keys: Keys, first: int, end: int) -> int:
     total = 0
     for entry in range(first, end):
@@ -66,7 +66,7 @@ def _count_postings(view: View, keys: Keys, first: int, end: int) -> int:
     return total
 
 
-@kernel
+@lean_kernel
 def _meet(
     view: View,
     keys: Keys,
@@ -109,7 +109,7 @@ def _meet(
     return np.int64(kept)  # type: ignore[return-value]
 
 
-@kernel
+@lean_kernel
 def narrow(
     view: View, constraints: Any, query: int, kind: int, allowed: Array, marks: Array, rows: Array,
     count: int,

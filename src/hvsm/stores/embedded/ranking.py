@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.model import Model, Queries
 from hvsm.model.queries import EXCLUDED, PREFERRED, REQUIRED, WANTED
 from hvsm.space.postings import COUNTED, MAX_ROWS, ROW_BITS, read_list, terms_of
@@ -34,7 +34,7 @@ from hvsm.stores.embedded.lists import (
     next_list,
     place_in,
 )
-from hvsm.stores.embedded.sketches import shortlist
+from hvsm.stores.embedded.sketches import add_likely_dense
 from hvsm.stores.embedded.vectors import add_dense, dense_sum
 from hvsm.stores.embedded.views import (
     CITYBLOCK,
@@ -71,7 +71,7 @@ class _Scratch(NamedTuple):
 _idle: list[tuple[Array, ...]] = []
 
 
-@kernel
+@lean_kernel
 def _value(view: View, code: Any, row: Any, cap: Any) -> Any:
     """What a count adds to a row's sum, for a weight of 1."""
     value = view.curve[code]
@@ -80,7 +80,7 @@ def _value(view: View, code: Any, row: Any, cap: Any) -> Any:
     return min(value, cap / view.units[row]) if view.mode == CITYBLOCK else value
 
 
-@kernel
+@lean_kernel
 def _add_terms(
     view: View, terms: Any, query: int, only: Array, count: int, sums: Array, walked: Array
 ) -> tuple[int, int]:
@@ -141,7 +141,7 @@ def _add_terms(
     return lists, touched
 
 
-@kernel
+@lean_kernel
 def _exclude(view: View, constraints: Any, query: int, sums: Array, value: float) -> None:
     bounds, keys, _, kinds, _ = constraints
     for entry in range(bounds[query], bounds[query + 1]):
@@ -152,7 +152,7 @@ def _exclude(view: View, constraints: Any, query: int, sums: Array, value: float
                 sums[view.stream[place]] = value
 
 
-@kernel
+@lean_kernel
 def _as_nearness(view: View, size: float, sums: Array) -> None:
     """Turn overlaps into values that are the larger the smaller the distance."""
     for row in range(len(view.ties)):
@@ -160,7 +160,7 @@ def _as_nearness(view: View, size: float, sums: Array) -> None:
         sums[row] = 1.0 / (gap + 1e-6 * size) if sums[row] > 0 else 0.0
 
 
-@kernel
+@lean_kernel
 def _offer_rows(
     view: View, rows: Array, first: Any, end: Any, allowed: Array, first_row: int, sums: Array,
     heap: Keys, heap_rows: Integers,
@@ -174,7 +174,7 @@ def _offer_rows(
             least = offer(heap, heap_rows, score, view.ties[row], np.int64(first_row + row))
 
 
-@kernel
+@lean_kernel
 def _rank_segment(
     view: View, first_row: int, allowed: Array, terms: Any, constraints: Any, dense: Array,
     query: int, size: float, scratch: _Scratch, heap: Keys, heap_rows: Integers,
@@ -183,8 +183,8 @@ def _rank_segment(
     """`dense` is empty unless the vectors find documents."""
     sums, peaks, walked, marks, candidates = scratch
     bonuses, is_constrained = constraints[4], len(constraints[0]) > 0
-    required, wanted, preferred, ceiling = EVERY_ROW, 0, 0, 0.0
-    count = EVERY_ROW
+    required = count = np.int64(EVERY_ROW)
+    wanted, preferred, ceiling = 0, 0, 0.0
     for kind in range(EXCLUDED if is_constrained else 0):
         for place in range(count):
             candidates[kind, place] = candidates[kind - 1, place]
@@ -209,16 +209,16 @@ def _rank_segment(
             continue
         only, count = (candidates[REQUIRED], required) if is_rest else (candidates[WANTED], wanted)
         lists, touched = _add_terms(view, terms, query, only, count, sums, walked)
-        if len(dense):
-            compared = allowed
-            if sketches is not None:
-                if is_constrained:  # Excluded rows must take no place on the shortlist.
-                    _exclude(view, constraints, query, sums, -np.inf)
-                kind = REQUIRED if required != EVERY_ROW else WANTED if wanted else PREFERRED
-                favoured = candidates[kind, : required if kind == REQUIRED else wanted or preferred]
-                own = sketches[first_row >> ROW_BITS]
-                compared = shortlist(view, own, dense, query, allowed, sums, favoured)
-            add_dense(view, dense, query, compared, sums)
+        if sketches is None:
+            if len(dense):
+                add_dense(view, dense, query, allowed, sums)
+        elif len(dense):
+            if is_constrained:  # Excluded rows must take no place on the shortlist.
+                _exclude(view, constraints, query, sums, -np.inf)
+            kind = REQUIRED if required != EVERY_ROW else WANTED if wanted else PREFERRED
+            favoured = candidates[kind, : required if kind == REQUIRED else wanted or preferred]
+            own = sketches[first_row >> ROW_BITS]
+            add_likely_dense(view, own, dense, query, allowed, sums, favoured)
         for tier in range(2):
             for place in range(preferred if tier else wanted):
                 row = candidates[WANTED + tier, place]
@@ -233,7 +233,7 @@ def _rank_segment(
         is_sparse = touched * _SPARSE < len(view.scales) and lists <= _REMEMBERED_LISTS
         is_sparse &= not len(dense)
         if count != EVERY_ROW:
-            _offer_rows(view, only, 0, count, allowed, first_row, sums, heap, heap_rows)
+            _offer_rows(view, only, np.int64(0), count, allowed, first_row, sums, heap, heap_rows)
             is_sparse &= not touched
         elif is_sparse:
             for slot in range(lists):

@@ -13,7 +13,7 @@ from hvsm.arrays import Array, Integers
 from hvsm.compiled import array_at, kernel
 from hvsm.space.dense import unit_vectors
 from hvsm.stores.embedded.lists import is_set
-from hvsm.stores.embedded.vectors import ones
+from hvsm.stores.embedded.vectors import add_dense, ones
 from hvsm.stores.embedded.views import LEAST_SHORTLIST, SKETCH, View
 
 _ROWS_AT_ONCE = 1024
@@ -94,17 +94,18 @@ def _threshold(estimates: Array, allowed: Array, wanted: int) -> Any:
 
 
 @kernel
-def shortlist(
+def add_likely_dense(
     view: View, sketched: Integers, dense: Array, query: int, allowed: Array, sums: Array,
     favoured: Array,
-) -> Array:  # fmt: skip
-    """A bitset of the allowed rows whose words and estimated vectors score best together.
+) -> None:  # fmt: skip
+    """`add_dense` for the allowed rows whose words and estimated vectors score best together.
 
     `sketched` has the addresses of the sketch, and about how many rows to choose.
     The `favoured` rows, which meet the query's constraints, are among them. Other sums become 0.
     """
     if not sketched[0]:
-        return allowed
+        add_dense(view, dense, query, allowed, sums)
+        return
     rows, scales = np.uint64(len(view.ties)), view.scales
     estimates, chosen = np.zeros(len(allowed) * 64, np.float32), allowed.copy()
     for dimension in range(len(view.vectors)):
@@ -121,4 +122,4 @@ def shortlist(
         for bit in range(np.uint64(64)):
             bits |= np.uint64(estimates[word * np.uint64(64) + bit] >= least) << bit
         chosen[word] &= bits
-    return chosen
+    add_dense(view, dense, query, chosen, sums)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array
-from hvsm.compiled import kernel, summing_kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.stores.embedded.views import View
 
 
-@summing_kernel
+@lean_kernel
 def dense_sum(view: View, dense: Array, query: int, row: Any) -> Any:
     """What the dense dimensions add to a row's sum."""
     total = np.float32(0)
@@ -33,7 +33,7 @@ def ones(word: Any) -> Any:
     return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
-@kernel
+@lean_kernel
 def add_dense(view: View, dense: Array, query: int, rows: Array, sums: Array) -> None:
     """Compare the query with every row of a bitset."""
     for word in range(np.uint64(len(rows))):
