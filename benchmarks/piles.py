@@ -109,7 +109,7 @@ def many_duplicates(options, scratch: Path) -> str:
     first = next(work.rows())["text"]
     for number, (name, text_of) in enumerate({
         "All different": lambda n, text: text,
-        "A third identical, a third nearly so": lambda n, text: (text, first, f"{first} {n}")[n % 3],
+        "Two thirds (near-)copies of one": lambda n, text: (text, first, f"{first} {n}")[n % 3],
     }.items()):  # fmt: skip
         rows = enumerate(work.rows())
         documents = (Document(id=row["id"], text=text_of(n, row["text"])) for n, row in rows)

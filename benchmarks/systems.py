@@ -212,7 +212,8 @@ class Tantivy(System):
         self._searcher, self._pool = self._index.searcher(), ThreadPoolExecutor(CORES)
 
     def _hits(self, text, k):
-        query = self._index.parse_query(re.sub(r"[\W_]+", " ", text.lower()), ["text"])
+        words = re.sub(r"[\W_]+", " ", text.lower())
+        query, _ = self._index.parse_query_lenient(words, ["text"])  # It takes stop words alone.
         return query, self._searcher.search(query, k, count=False).hits
 
     def search_one(self, texts, k=TOP):
@@ -244,7 +245,7 @@ class Tantivy(System):
 
 
 class Pisa(_Ranker):
-    """Quantised scores, and whichever algorithm is fastest on the warm-up queries."""
+    """Quantised scores, its own k1 and b, and the algorithm that is fastest in the warm-up."""
 
     name = "PISA"
 

@@ -76,11 +76,12 @@ def evaluate(
 
 
 def _show(evaluation: "Evaluation") -> None:
+    peer = evaluation.baseline_name
     say(evaluation.procedure)
-    say(f"{evaluation.baseline_name}: {evaluation.baseline}")
+    say(f"{peer}: {evaluation.baseline}")
     say()
     table([
-        ("", "hvsm", evaluation.baseline_name, "difference", "95% interval", ""),
+        ("", "hvsm", peer, "difference", "95% interval", ""),
         *(
             (s.name, f"{s.value:.4f}", f"{s.baseline:.4f}", f"{s.difference:+.4f}",
              f"{s.low:+.4f} to {s.high:+.4f}", s.verdict)
@@ -99,7 +100,7 @@ def _show(evaluation: "Evaluation") -> None:
     if evaluation.labels:
         say()
         table([
-            ("worst labels", "documents", "precision", "recall", "F1", f"{evaluation.baseline_name} F1"),
+            ("worst labels", "documents", "precision", "recall", "F1", f"{peer} F1"),
             *(
                 (row.label, f"{row.documents:,}",
                  *(f"{v:.3f}" for v in (row.precision, row.recall, row.f1, row.baseline_f1)))
