@@ -19,9 +19,7 @@ def test_fit_reports_each_method(cli, articles):
 def test_csv_shows_the_confidence_that_is_tested(cli, articles, tmp_path):
     articles.fit()
     queries = tmp_path / "queries.csv"
-    queries.write_text(
-        "text\n" + "\n".join(" ".join(d.text.split()[:3]).replace(",", "") for d in ARTICLES)
-    )
+    queries.write_text("text\nwheat harvest\nThe striker scored\nin the year\nof my cat and dog\n")
     shown = cli("classify", "--queries", queries, "--min-confidence", 0.7, "-f", "csv").out
     rows = list(csv.DictReader(shown.splitlines()))
     assert {bool(row["label"]) for row in rows} == {True, False}

@@ -10,7 +10,7 @@ from hvsm.space.alpha import Alpha
 # Each is also the name of its part of the model.
 KNN, SVM, BLEND = METHODS = "knn", "svm", "blend"
 # Before a fit: the support at which confidence is halved.
-_LEAST_SUPPORT_SHORT, _LEAST_SUPPORT_LONG = 0.28, 0.14
+_LEAST_SUPPORT_SHORT, _LEAST_SUPPORT_LONG = 0.3, 0.14
 
 
 def method_of(

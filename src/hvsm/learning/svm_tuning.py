@@ -21,6 +21,7 @@ from hvsm.progress import Progress
 
 _WORDING = {EXACT: 0.3, FUNCTION: 0.7, PAIR: 0.5, "phrase": 0.2}
 _HEAVY_WORDING = {EXACT: 0.5, FUNCTION: 1.0, PAIR: 0.9, "phrase": 0.0}
+_LIGHT_WORDING = {EXACT: 0.3, FUNCTION: 0.0, PAIR: 0.0, "phrase": 0.4}
 _WEIGHTINGS = ("kl-idf", "idf")
 _COSTS = (1.0, 0.3)
 _BATCH = 512
@@ -73,14 +74,15 @@ def tune_svm(
 
     is_short = model.summary.has_short_texts
     meanings = (0.0, 0.5, 2.0) if is_short else (0.4, 1.0)
+    wordings = (_HEAVY_WORDING,) if is_short else (_HEAVY_WORDING, _LIGHT_WORDING)
     best = improve(
         trial(replace(start, kernel=Kernel())),
         attempt,
         meaning=meanings if _takes_vectors(model, options) else (),
         lead=() if is_short else LEADS,
-        tf=() if is_short else ("binary",),
+        tf=() if is_short else ("binary", "log"),
         weighting=() if "weighting" in options else _WEIGHTINGS,
-        alpha=[_with_wording(start.alpha, _HEAVY_WORDING)],
+        alpha=[_with_wording(start.alpha, own) for own in wordings],
     )
     if start.kernel != best.choice.kernel:
         best = trial(replace(best.choice, kernel=start.kernel))
