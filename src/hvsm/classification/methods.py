@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from hvsm.classification.decision import CUTOFF, Decision
+from hvsm.classification.support import starting_least_support
 from hvsm.errors import InputError
 from hvsm.model import Model
 from hvsm.space.alpha import Alpha
 
 # Each is also the name of its part of the model.
 KNN, SVM, BLEND = METHODS = "knn", "svm", "blend"
-# Before a fit: the support at which confidence is halved.
-_LEAST_SUPPORT_SHORT, _LEAST_SUPPORT_LONG = 0.3, 0.14
 
 
 def method_of(
@@ -52,7 +51,7 @@ def describe(model: Model, method: str, k: int | None = None) -> str:
 
 def decision_of(model: Model, method: str, *, is_calibrated: bool = True) -> Decision:
     """What `fit` learned, as far as it still applies."""
-    least = _LEAST_SUPPORT_SHORT if model.summary.has_short_texts else _LEAST_SUPPORT_LONG
+    least = starting_least_support(model)
     if method not in model.parts or (method == KNN and _is_outdated(model, method)):
         return Decision(CUTOFF if model.summary.multi_label else None, least_support=least)
     learned = Decision(**model.parts[method].meta["decision"])
