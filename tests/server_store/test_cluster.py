@@ -90,7 +90,7 @@ def test_text_can_be_searched_and_highlighted_and_features_can_be_read(server, a
     query = {"bool": {"must": {"match_phrase": {"text": "wheat harvest"}}, "should": clause}}
     body = {"query": query, "highlight": {"fields": {"text": {}}}}
     (hit,) = server.request("POST", f"/{name_of(articles)}/_search", body)["hits"]["hits"]
-    assert "<em>wheat" in hit["highlight"]["text"][0]
+    assert "<em>Wheat" in hit["highlight"]["text"][0]
     assert hit["_source"].keys() == {"text", "labels", "metadata"}
 
 

@@ -42,7 +42,6 @@ from hvsm.stores.server.companion import (
     write_alias,
 )
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,199}")
 _PRIVATE = re.compile(rf"{re.escape(MARK)}[0-9a-f]{{12}}-(reads|writes)$")
 _SHARDS, _REPLICAS = "number_of_shards", "number_of_replicas"
 _ONLY = {"is_write_index": True}
@@ -79,17 +78,12 @@ def is_generation_name(index: str) -> bool:
 class Catalog:
     def __init__(self, client: Client, *, shards: int | None, replicas: int | None) -> None:
         self.client, self.name = client, client.address.name
-        if not _NAME.fullmatch(self.name) or MARK in self.name:
-            raise InputError(
-                "An index's name on a server starts with a lower-case letter or digit, goes on "
-                f"with up to 199 of those or . _ -, and does not contain {MARK}."
-            )
+        self.companion = Companion(client)
         for what, value, least in (("shards", shards, 1), ("replicas", replicas, 0)):
             if value is not None and (type(value) is not int or value < least):
                 raise InputError(f"{what} must be a whole number, at least {least}.")
         given = {_SHARDS: shards, _REPLICAS: replicas}
         self._sharding = {setting: value for setting, value in given.items() if value is not None}
-        self.companion = Companion(client)
 
     def find(self) -> Generation | None:
         """The generation that the alias points to, whatever its format."""

@@ -34,7 +34,10 @@ class ServerRequest:
 class Clauses:
     """An entry is the position of one term of one query in `queries`."""
 
-    def __init__(self, engine: str, model: Model, queries: Queries, filters: Filters) -> None:
+    def __init__(
+        self, engine: str, model: Model, queries: Queries, filters: Filters, *, is_brief: bool
+    ) -> None:
+        """`is_brief` allows a rougher estimate in fewer clauses."""
         self.queries, self.filters, self.max_terms = queries, filters, MAX_TERMS
         self._engine, self._model, self._scoring = engine, model, queries.scoring
         self._paths = term_fields(model)
@@ -45,7 +48,7 @@ class Clauses:
         scales = self._scoring.scales(queries.sizes)
         boosts = queries.boosts * scales.repeat(np.diff(queries.bounds))
         is_estimate = not self._scoring.saturation and not self._scoring.is_distance
-        self._boosts = _folded(model, queries, boosts) if is_estimate else boosts
+        self._boosts = _folded(model, queries, boosts) if is_estimate and is_brief else boosts
 
     def heaviest(self, query: int, count: int) -> Json:
         """A search for the query's `count` heaviest terms alone."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from hvsm.errors import IndexExistsError
+from hvsm.errors import IndexExistsError, InputError
 from hvsm.mappings.schema import Json
 from hvsm.stores.protocol import FORMAT_VERSION
 from hvsm.stores.server import bulk
@@ -12,6 +12,7 @@ from hvsm.stores.server.client import Client, RefusedError
 from hvsm.stores.server.searching import search
 
 MARK = ".hvsm-"
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,199}")
 # Elasticsearch's built-in templates take these names, such as logs-*-*, for data streams.
 _TEMPLATED = re.compile(r"(logs|metrics|traces|synthetics|profiling)([-.]|$)")
 
@@ -53,6 +54,11 @@ def foreign(client: Client, index: str) -> IndexExistsError:
 
 class Companion:
     def __init__(self, client: Client) -> None:
+        if not _NAME.fullmatch(client.address.name) or MARK in client.address.name:
+            raise InputError(
+                "An index's name on a server starts with a lower-case letter or digit, goes on "
+                f"with up to 199 of those or . _ -, and does not contain {MARK}."
+            )
         self.client = client
         self.name = f"{prefix_of(client.address.name)}model"
         self.alias = write_alias(self.name)

@@ -50,7 +50,8 @@ class ServerSnapshot:
         return self.revisions.number() == self.revision.number
 
     def rank(self, queries: Queries, k: int, selection: Selection, needs: Needs) -> Ranking:
-        clauses, pool = self._clauses(queries, selection), partial(self._pool, queries.scoring)
+        clauses = self._clauses(queries, selection, is_brief=True)
+        pool = partial(self._pool, queries.scoring)
         while True:
             try:
                 return Ranker(self.reader, clauses, pool, lambda: self.has_knn, k, needs).rank()
@@ -63,10 +64,8 @@ class ServerSnapshot:
         self, queries: Queries, query: int, k: int, selection: Selection, offset: int = 0
     ) -> ServerRequest:
         """The search behind one query, for curl, Kibana or a query of your own."""
-        is_final = not self.revision.postings_since
-        return self._clauses(queries, selection).request(
-            self.layout.name, query, k, offset, is_final
-        )
+        clauses = self._clauses(queries, selection, is_brief=False)
+        return clauses.request(self.layout.name, query, k, offset, not self.revision.postings_since)
 
     def fetch(self, ids: Sequence[str], needs: Needs) -> tuple[Integers, Table]:
         found = self.reader.look_up(ids, needs)
@@ -149,8 +148,9 @@ class ServerSnapshot:
         answer: Answer = facts[name]
         return answer
 
-    def _clauses(self, queries: Queries, selection: Selection) -> Clauses:
-        return Clauses(self.engine, self.model, queries, self.reader.filters(selection))
+    def _clauses(self, queries: Queries, selection: Selection, *, is_brief: bool) -> Clauses:
+        filters = self.reader.filters(selection)
+        return Clauses(self.engine, self.model, queries, filters, is_brief=is_brief)
 
     def _pool(self, scoring: Scoring) -> Pool:
         pool = self._pools.get(scoring)
