@@ -85,7 +85,8 @@ def test_writes_and_reads_in_every_store(location):
     with build(location, []) as index:
         client = client_of(index, write=True)
         new = [{"id": "a", "text": "red wheat", "labels": ["x"], "metadata": {"n": 1}}]
-        assert answer(client.put("/documents", json=[*new, {"text": "oats"}]))["added"] == 2
+        other = {"text": "oats", "label": "y"}
+        assert answer(client.put("/documents", json=[*new, other]))["added"] == 2
         assert index.get("a") == Document(**new[0])
         found = answer(client.post("/search", json={"text": "wheat", "where": {"n": 1}}))
         assert [hit["id"] for hit in found["hits"]] == ["a"]

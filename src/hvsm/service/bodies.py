@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, RootModel
 
 from hvsm.document import Document
 from hvsm.errors import InputError
@@ -102,7 +102,7 @@ class ClauseRequest(Body):
 class NewDocument(Body):
     text: str
     id: str = Field("", description="Without one, the document gets a hash of its content.")
-    labels: str | list[str] = []
+    labels: str | list[str] = Field([], validation_alias=AliasChoices("labels", "label"))
     metadata: dict[str, Any] = {}
 
 
