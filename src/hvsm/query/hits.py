@@ -43,14 +43,19 @@ class _Found:
     remarks: Mapping[int, Remark]
     members: list[ReferenceType["Hits"]] = field(default_factory=list)
     last_marks: tuple[int, Marks] | None = None
+    recent: dict[int, Document] = field(default_factory=dict)
 
     def document(self, place: int) -> Document:
-        documents = self.documents
-        return (
-            documents[place]
-            if isinstance(documents, list)
-            else documents.document(self.rows.item(place))
-        )
+        """The last few are kept, since a hit's snippet, labels and metadata each need it."""
+        documents, recent = self.documents, self.recent
+        if isinstance(documents, list):
+            return documents[place]
+        document = recent.get(place)
+        if document is None:
+            if len(recent) >= _MARKED_HITS:
+                recent.clear()
+            document = recent[place] = documents.document(self.rows.item(place))
+        return document
 
     def marks(self, query: int, place: int) -> tuple[Marks, int]:
         """The marks of a hit and of the next few, which cost little more, and its row in them."""
