@@ -88,7 +88,7 @@ class Replacements:
                 "index the folder that holds both places, whose ids then differ. If this is a "
                 "new version of that document, give --replace"
             )
-        if whole.text != new.text:
+        if whole.text.strip() != new.text.strip():  # A cell of a table has lost those spaces.
             self._rewritten.append(old.id)
         elif whole.labels and whole.labels != new.labels:
             self._relabelled.append(old.id)
