@@ -20,7 +20,9 @@ import numpy as np
 from benchmarks.corpora import load
 from benchmarks.timing import table, timed
 from hvsm import Index
+from hvsm.stores import Connection
 from hvsm.stores.attached.columns import Columns
+from hvsm.stores.server.client import Client, json_line
 from hvsm.stores.server.encoding import digest_of
 from tests.servers.fixtures import temporary_location
 from tests.servers.server import Server
@@ -35,13 +37,13 @@ MAPPING = {"properties": {"body": {"type": "text"}, "topic": {"type": "keyword"}
 class Owner:
     """The program that owns the index. `sources` is what the index must hold."""
 
-    def __init__(self, server, name, corpus):
-        self.server, self.name, self.corpus = server, name, corpus
+    def __init__(self, location, corpus):
+        self.client, self.corpus = Client.to(location, Connection()), corpus
         self.random, self.written = random.Random(0), 0
         self.sources, self.unfound = {}, {}  # by id; `unfound` has the word and the time
 
     def request(self, method, path, body=None):
-        return self.server.request(method, f"/{self.name}{path}", body)
+        return self.client.request(method, f"/{self.client.address.name}{path}", body)
 
     def write(self, kinds, *, is_watched=True):
         lines, words = [], {}
@@ -63,7 +65,7 @@ class Owner:
             else:
                 lines += [{"index": {"_id": id_}}, source]
         sent = time.perf_counter()
-        assert not self.request("POST", "/_bulk", lines)["errors"]
+        assert not self.request("POST", "/_bulk", b"".join(map(json_line, lines)))["errors"]
         if is_watched:
             self.unfound.update((id_, (word, sent)) for id_, word in words.items())
 
@@ -126,7 +128,7 @@ def main():
     arguments = options.parse_args()
     server = Server.from_environment(os.environ)
     with temporary_location(server) as location, ThreadPoolExecutor() as threads:
-        owner = Owner(server, location.rpartition("/")[2], load(arguments.data, "r52", "train"))
+        owner = Owner(location, load(arguments.data, "r52", "train"))
         settings = {"number_of_shards": 2, "number_of_replicas": 0}
         owner.request("PUT", "", {"settings": settings, "mappings": MAPPING})
         owner.write(["add"] * arguments.documents, is_watched=False)

@@ -50,7 +50,7 @@ def _emptied(client: Client, index: str, predictions: list[str]) -> Iterator[int
     # A document that its owner writes meanwhile is left for the next round.
     for _ in range(_MOST_ROUNDS):
         refresh(client, index)
-        rejected, is_empty = [], True
+        rejected, is_empty = list[str](), True
         for hits in pages(client, path_of(index)[1:], body, primaries=True):
             written, own = updates.apply(client, index, map(action, hits))
             rejected, is_empty = rejected + own, False
