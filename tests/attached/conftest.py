@@ -2,6 +2,7 @@ import pytest
 
 from hvsm import Index
 from tests.attached.owner import Owner
+from tests.cli.conftest import cli  # noqa: F401
 from tests.servers.fixtures import temporary_location
 
 

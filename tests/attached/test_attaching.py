@@ -11,24 +11,24 @@ from tests.samples import ids
 from tests.servers.clients import official_client
 
 
-def test_the_commands_leave_the_index_as_they_found_it(owner, hvsm):
+def test_the_commands_leave_the_index_as_they_found_it(owner, cli):
     before = owner.create().load().everything()
     attach = ["attach", "-i", owner.location, "--text-column", "post.body", "--vectors", "none"]
-    shown = hvsm(*attach, stdin="n\n", status=1).stderr
+    shown = cli(*attach, stdin="n\n", status=1).err
     assert "hvsm.terms.noun" in shown
     assert f"{len(SOURCES)} documents" in shown
     assert owner.everything() == before
 
-    hvsm(*attach, stdin="y\n")
+    cli(*attach, stdin="y\n")
     assert owner.sources("hvsm") == SOURCES
     now = owner.everything()[owner.name]
     del now["mappings"]["properties"]["hvsm"]
     assert now == before[owner.name]
 
     owner.load({"new": post("quinoa")})
-    assert "Analysed 1 document;" in hvsm("sync", "-i", owner.location).stdout
-    assert "hvsm detach" in hvsm("drop", "-i", owner.location, status=1).stderr
-    hvsm("detach", "-i", owner.location, "--yes")
+    assert "Analysed 1 document;" in cli("sync", "-i", owner.location).out
+    assert "hvsm detach" in cli("drop", "-i", owner.location, status=1).err
+    cli("detach", "-i", owner.location, "--yes")
     assert owner.sources() == SOURCES | {"new": post("quinoa")}
     assert list(owner.everything()) == [owner.name]
 
@@ -81,6 +81,8 @@ def test_wrong_columns_and_external_versions_are_refused_before_any_change(owner
     with pytest.raises(IndexNotFoundError):
         owner.attach()
     before = owner.create().load().everything()
+    with pytest.raises(InputError, match="one index or alias"):
+        owner.attach(f"{owner.location}*")
     with pytest.raises(InputError, match=r"Did you mean 'post\.body'"):
         owner.attach(text_columns="post.bdy")
     with pytest.raises(InputError, match="Did you mean 'topic'"):

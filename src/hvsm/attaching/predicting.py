@@ -83,5 +83,5 @@ class Predictor:
 def _values(result: Classification) -> tuple[str | list[str] | None, float | None]:
     if result.label is None:
         return None, None
-    confidence = result.scores[result.label] if result.confidence is None else result.confidence
-    return result.labels if len(result.labels) > 1 else result.label, round(float(confidence), 4)
+    label = result.labels if len(result.labels) > 1 else result.label
+    return label, round(float(result.confidence), 4)

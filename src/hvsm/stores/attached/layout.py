@@ -42,7 +42,7 @@ class AttachedLayout:
         names = {
             name
             for name, kind in self._types().items()
-            if kind not in ("object", "nested") and not kind.startswith("_")
+            if kind not in ("object", "nested") and kind[0] != "_" and name != "_doc_count"
         }
         return names | {_SHADOWED} if LABEL_FIELD in names and self._shadows_label else names
 
