@@ -25,10 +25,11 @@ def build(folder, vectors, *adds):
 
 def mean_ndcg(index, queries, qrels) -> float:
     judged = [query for query in queries if query.id in qrels]
-    scores = [
-        ndcg([qrels[query.id].get(hit.id, 0) for hit in hits], list(qrels[query.id].values()), 10)
-        for query, hits in zip(judged, index.search_batch(texts(judged)), strict=True)
-    ]
+    scores = []
+    for query, hits in zip(judged, index.search_batch(texts(judged)), strict=True):
+        grades = qrels[query.id]
+        gains = np.array([grades.get(hit.id, 0) for hit in hits])
+        scores.append(ndcg(gains, np.array(list(grades.values())), 10))
     return float(np.mean(scores))
 
 

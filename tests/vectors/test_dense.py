@@ -82,6 +82,11 @@ def test_explanations_add_up_with_dense_parts(index, expand):
     assert not any(part.term.startswith("#") for part in parts)
 
 
+def test_expanding_a_search_by_vectors_alone_keeps_its_hits(index):
+    expanded = index.search("sorghum", alpha=DENSE, expand=True)
+    assert ids(expanded) == ids(index.search("sorghum", alpha=DENSE)) != []
+
+
 def test_cityblock_leaves_dense_dimensions_out(index):
     alpha = index.info()["alpha"]["similar"] | dict.fromkeys(DENSE, 0)
     sparse = index.similar(QUERIES[2], measure="cityblock", alpha=alpha)
