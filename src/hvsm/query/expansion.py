@@ -63,6 +63,9 @@ def _with_feedback(
     terms = Counts(bounds, keys, frequencies, [*queries.texts, *counts.texts])
     vectors = None if queries.dense is None else unit_vectors(queries.dense)
     more = weigh(model, terms, queries.scoring, frequencies, vectors=vectors)
+    if more.dense is not None and queries.dense is not None:
+        # A query keeps no terms whose α is 0, so a vector that took its length from them has none.
+        more.dense = np.where(more.dense.any(axis=2, keepdims=True), more.dense, queries.dense)
     if (given := queries.constraints) is not None:
         constrain(more, (given.bounds, given.keys, given.groups, given.kinds))
     return more
