@@ -18,7 +18,7 @@ from hvsm.analysis.tagged import PUNCTUATION, Tagged
 from hvsm.analysis.tokenizer import BREAK
 from hvsm.arrays import Array, Integers, Keys
 from hvsm.bundle import Bundle
-from hvsm.compiled import kernel, on_all_cores
+from hvsm.compiled import lean_kernel, on_all_cores
 from hvsm.space.terms import code_points, position_of
 
 WEIGHTS_PATH = Path(__file__).with_name("english.tagger")
@@ -27,7 +27,7 @@ _CAPACITY = 1 << 19
 Retag = Callable[[Array], bool]
 
 
-@kernel
+@lean_kernel
 def _record_types(
     first: int,
     features: Keys,
@@ -47,7 +47,7 @@ def _record_types(
                 total[lane] += own[lane]
 
 
-@kernel
+@lean_kernel
 def tag_tokens(
     bounds: Integers,
     tokens: Array,

@@ -19,14 +19,14 @@ from hvsm.analysis.tagged import (
     PUNCTUATION,
 )
 from hvsm.arrays import Array, Integers, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import lean_kernel
 from hvsm.space.terms import STEM_MASK
 
 _CASE = CAPITAL | INNER_CAPITAL | LOWER
 _IN_CAPITALS = CAPITAL | INNER_CAPITAL
 
 
-@kernel
+@lean_kernel
 def _is_named(tokens: Array, at: int, first: int, end: int, flags: int) -> bool:
     """Whether a function word's case or tag makes it a name: WHO, in May, vitamin A, the will."""
     if flags & _CASE == _IN_CAPITALS:
@@ -48,7 +48,7 @@ def _is_named(tokens: Array, at: int, first: int, end: int, flags: int) -> bool:
     return not (at + 1 < end and tokens[at - 1].flags & tokens[at + 1].flags & CAPITAL)
 
 
-@kernel
+@lean_kernel
 def give_keys(
     lengths: Integers,
     bounds: Integers,

@@ -11,11 +11,11 @@ from hvsm.analysis.names import find_words
 from hvsm.analysis.tagged import HYPHEN, NAME, PART, PUNCTUATION, SPAN
 from hvsm.analysis.tokenizer import BREAK, DASH, JOINING_HYPHEN, kind_at, tokenize
 from hvsm.arrays import Array, Integers
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.terms import code_points, scramble
 
 
-@kernel
+@lean_kernel
 def _number(
     spans: Array, required: int, slots: Array, known: int, capacity: int, examples: Array
 ) -> int:

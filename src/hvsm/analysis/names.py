@@ -21,7 +21,7 @@ from hvsm.analysis.tagged import (
 )
 from hvsm.analysis.tokenizer import APOSTROPHE, DASH, hash_of, kind_at, shape_of
 from hvsm.arrays import Array, Integers
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 
 # How tightly a sign binds the tokens on its sides: as in Wi-Fi, os.path, or an address.
 _TIGHT, _DOTTED, _LOOSE, _APART = range(4)
@@ -32,7 +32,7 @@ _HASH, _AMPERSAND, _PLUS, _MINUS, _DOT, _SLASH, _COLON, _AT, _UNDERSCORE = map(o
 _LINE_FEED, _SOFT_HYPHEN = 10, 0xAD
 
 
-@kernel
+@lean_kernel
 def _binding(text: Array, end: int, start: int, kinds: Array) -> int:
     """How the characters between one token's end and the next one's start bind them."""
     sign, length, kind = text[end], start - end, kind_at(text, end, start, kinds)
@@ -54,7 +54,7 @@ def _binding(text: Array, end: int, start: int, kinds: Array) -> int:
     return _TIGHT if line_ends == 1 else _APART
 
 
-@kernel
+@lean_kernel
 def _with_signs(text: Array, start: int, end: int, first: int, last: int) -> tuple[int, int]:
     """The span with the signs that belong to it, as in .NET, --color, __init__, C++ and C#."""
     left, right = start, end
@@ -75,7 +75,7 @@ def _with_signs(text: Array, start: int, end: int, first: int, last: int) -> tup
     return left, right
 
 
-@kernel
+@lean_kernel
 def _cut(text: Array, start: int, end: int, cuts: Integers) -> int:
     """Fill `cuts` with the offsets of a token's parts, and return their number, or 0 for none."""
     parts, cuts[0] = 1, start
@@ -101,7 +101,7 @@ def _is_mixed(flags: int) -> bool:
     return flags & (LOWER | INNER_CAPITAL) == LOWER | INNER_CAPITAL
 
 
-@kernel
+@lean_kernel
 def _put(words: Array, at: int, start: int, end: int, first: int, last: int, flags: int) -> None:
     word = words[at]
     word.start, word.end, word.first, word.last = start, end, first, last

@@ -21,7 +21,7 @@ from hvsm.analysis.tagged import (
     UNSPACED,
 )
 from hvsm.arrays import Array, Integers
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.terms import HASH_SEED, absorb
 
 # The kinds of character. Those up to MARK continue a word.
@@ -31,7 +31,7 @@ JOINING_HYPHEN = 0x2010
 _CASE_BIT, _COMMA, _DOT = 32, 44, 46
 
 
-@kernel
+@lean_kernel
 def kind_at(text: Array, at: int, end: int, kinds: Array) -> Any:
     if at >= end:
         return SPACE
@@ -45,7 +45,7 @@ def _lowered(character: Any) -> Any:
     return code | np.uint64(_CASE_BIT * (code - np.uint64(65) < np.uint64(26)))
 
 
-@kernel
+@lean_kernel
 def _contraction_end(text: Array, at: int, end: int, kinds: Array) -> int:
     """Where 's, 'd, 'm, 't, 're, 've or 'll ends if it starts at `at`, else 0."""
     if kind_at(text, at, end, kinds) != APOSTROPHE or kind_at(text, at + 1, end, kinds) != LETTER:
@@ -70,7 +70,7 @@ def shape_of(character: Any) -> Any:
     )
 
 
-@kernel
+@lean_kernel
 def hash_of(text: Array, start: int, end: int) -> Any:
     state = HASH_SEED
     for at in range(np.uint64(start), np.uint64(end)):
@@ -78,7 +78,7 @@ def hash_of(text: Array, start: int, end: int) -> Any:
     return state
 
 
-@kernel
+@lean_kernel
 def _continues_number(text: Array, first: int, start: int, at: int, end: int, kinds: Array) -> bool:
     """Whether the dot or comma at `at` is inside a number: as in 1,250.75, but not in 1,2,3.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, select_rows
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.model.model import Model
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
@@ -79,7 +79,7 @@ class Queries:
         )  # fmt: skip
 
 
-@kernel
+@lean_kernel
 def _threshold(ranks: Floats, count: int, keep: int, heap: Floats) -> float:
     """The `keep`-th largest of the first `count` ranks."""
     for slot in range(keep):

@@ -1,9 +1,10 @@
 """`search` and `similar`."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,17 @@ class Finder:
 
     def find(self, texts: list[str], progress: Progress) -> list[Hits]:
         if self.scoring.saturation:
-            return answer_texts(texts, self._search, progress)
+            if len(texts) == 1:
+                return self._search(texts, self._typed(texts))
+            # Reading queries is partly Python's work, so one thread does it while others rank.
+            reading = Lock()
+
+            def search(batch: list[str]) -> list[Hits]:
+                with reading:
+                    typed = self._typed(batch)
+                return self._search(batch, typed)
+
+            return answer_texts(texts, search, progress)
         return answer_each(self.snapshot.model, texts, self._compare, progress)
 
     def find_like(self, id_: str) -> Hits:
@@ -65,11 +76,12 @@ class Finder:
         """What a store is asked for these texts."""
         if not self.scoring.saturation:
             return weigh(self.snapshot.model, counts, self.scoring)
-        typed = searches(self.snapshot, counts.texts, self.scoring, plain=self.plain)
-        return self._expanded(typed.queries)
+        return self._expanded(self._typed(counts.texts).queries)
 
-    def _search(self, texts: list[str]) -> list[Hits]:
-        typed = searches(self.snapshot, texts, self.scoring, plain=self.plain)
+    def _typed(self, texts: Sequence[str]) -> Searches:
+        return searches(self.snapshot, texts, self.scoring, plain=self.plain)
+
+    def _search(self, texts: list[str], typed: Searches) -> list[Hits]:
         return self._answer(texts, self._expanded(typed.queries), typed)
 
     def _compare(self, texts: list[str], counts: Counts, without: str | None = None) -> list[Hits]:

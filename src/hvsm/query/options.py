@@ -70,8 +70,6 @@ def answer_texts(
     texts: list[str], answer: Callable[[list[str]], list[Result]], progress: Progress
 ) -> list[Result]:
     """The same for an answer that analyses the texts itself."""
-    if len(texts) == 1:
-        return answer(texts)
     return _gathered(on_all_cores(answer, batched(texts, str, _batch_size(texts))), progress)
 
 

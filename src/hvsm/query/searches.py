@@ -17,20 +17,16 @@ from hvsm.query.phrases import TextCheck
 from hvsm.query.syntax import operators_of
 from hvsm.query.wording import (
     KEYWORD,
-    LACKING,
-    UNSPELLED,
     bonuses_of,
     doubt,
+    doubted_terms,
+    resolve_doubts,
     want_words,
     weigh_words,
 )
 from hvsm.space.counts import Counts
 from hvsm.space.scoring import Scoring
-from hvsm.space.terms import STEM_MASK
 from hvsm.stores.protocol import Ranking, Selection, Snapshot
-
-# The store is asked about so many of a query's rare words; the rest are taken to be there.
-_MAX_DOUBTED = 64
 
 
 @dataclass(slots=True)
@@ -94,7 +90,11 @@ def searches(
     terms = weigh_words(word_bounds, words, statuses, *counted, exact)
     groups = want_words(word_bounds, words, statuses, exact)
     for row, own in meanings.items():
-        if exact and statuses[word_bounds[row] : word_bounds[row + 1]][:1].sum() & KEYWORD:
+        if (
+            own.alternatives
+            and exact
+            and statuses[word_bounds[row] : word_bounds[row + 1]][:1].sum() & KEYWORD
+        ):
             own.groups += [(WANTED, keys) for keys in own.alternatives]
     if any(own.terms or own.groups for own in meanings.values()):
         terms, groups = _with_terms(terms, meanings), _with_groups(groups, meanings)
@@ -121,17 +121,10 @@ def _settle(snapshot: Snapshot, tagged: Tagged, statuses: Array, texts: Sequence
 
     The model knows only the terms that two documents had when it was last counted.
     """
-    doubted = np.flatnonzero(statuses & (UNSPELLED | LACKING))
-    rows = tagged.word_bounds.searchsorted(doubted, "right") - 1
-    if len(doubted) > _MAX_DOUBTED:
-        is_asked = np.arange(len(rows)) - rows.searchsorted(rows) < _MAX_DOUBTED
-        statuses[doubted[~is_asked]] &= ~np.uint8(UNSPELLED | LACKING)
-        doubted, rows = doubted[is_asked], rows[is_asked]
-    keys, exact = tagged.words["key"][doubted], np.uint64(snapshot.model.analyzer.layout[1])
-    is_held = snapshot.holders(np.concatenate([keys | exact, keys & STEM_MASK]), texts) > 0
-    cleared = is_held[: len(keys)] * UNSPELLED + is_held[len(keys) :] * LACKING
-    statuses[doubted] &= ~cleared.astype(np.uint8)
-    return sorted(set(rows[statuses[doubted] & LACKING > 0].tolist()))
+    exact = snapshot.model.analyzer.layout[1]
+    places, rows, keys = doubted_terms(tagged.word_bounds, tagged.words, statuses, exact)
+    count = resolve_doubts(places, rows, snapshot.holders(keys, texts), statuses)
+    return list(dict.fromkeys(rows[:count].tolist()))
 
 
 def _with_terms(
@@ -140,7 +133,7 @@ def _with_terms(
     bounds, keys, _ = columns
     entries = []
     for row, own in meanings.items():
-        typed = set(keys[bounds[row] : bounds[row + 1]].tolist())
+        typed = set(keys[bounds[row] : bounds[row + 1]].tolist() if own.terms else ())
         entries += [(row, key, share) for key, share in own.terms.items() if key not in typed]
     return _with_entries(columns, entries)
 

@@ -16,7 +16,7 @@ from hvsm.analysis.tagged import (
     VERB,
 )
 from hvsm.arrays import Array, Floats, Integers, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.model.queries import PREFERRED, WANTED
 from hvsm.space.scoring import K1
 from hvsm.space.terms import DIMENSION_MASK, STEM_MASK, phrase_stem, position_of
@@ -42,6 +42,8 @@ HOMOGRAPH_SHARE = 0.8
 # In a description, one "not" or "up" matters less.
 DESCRIPTIVE_SHARE = 0.25
 _MAX_SPANS = 96
+# The store is asked about so many of a query's rare words; the rest are taken to be there.
+_MAX_DOUBTED = 64
 
 
 @kernel
@@ -58,6 +60,37 @@ def doubt(words: Array, exact: int, known: Keys, buckets: Array) -> tuple[Array,
 
 
 @kernel
+def doubted_terms(
+    word_bounds: Integers, words: Array, statuses: Array, exact: int
+) -> tuple[Integers, Integers, Keys]:
+    """The place and the query of each word in doubt, and the keys of its spelling and its stem."""
+    places, rows = np.empty(len(words), np.int64), np.empty(len(words), np.int64)
+    keys, count = np.empty(2 * len(words), np.uint64), 0
+    for row in range(len(word_bounds) - 1):
+        most = count + _MAX_DOUBTED
+        for at in range(word_bounds[row], word_bounds[row + 1]):
+            if count == most:
+                statuses[at] &= ~(UNSPELLED | LACKING)
+            elif statuses[at] & (UNSPELLED | LACKING):
+                keys[2 * count] = words[at].key | np.uint64(exact)
+                keys[2 * count + 1] = words[at].key & STEM_MASK
+                places[count], rows[count], count = at, row, count + 1
+    return places[:count], rows[:count], keys[: 2 * count]
+
+
+@lean_kernel
+def resolve_doubts(places: Integers, rows: Integers, holders: Integers, statuses: Array) -> int:
+    """Clear the doubts about what documents hold, and keep the rows of the words they lack."""
+    count = 0
+    for number, at in enumerate(places):
+        cleared = UNSPELLED * (holders[2 * number] > 0) | LACKING * (holders[2 * number + 1] > 0)
+        statuses[at] &= ~cleared
+        rows[count] = rows[number]
+        count += statuses[at] & LACKING > 0
+    return count
+
+
+@lean_kernel
 def _mark(words: Array, statuses: Array) -> int:
     """Set CARRYING, JOINED and KEYWORD in one query, and return its number of function words."""
     contents = functions = 0
@@ -83,7 +116,7 @@ def _mark(words: Array, statuses: Array) -> int:
     return functions
 
 
-@kernel
+@lean_kernel
 def _share(words: Array, statuses: Array, one: int, other: int, is_function: bool) -> float:
     """How much of a word a term counts for, given the one or two words that it came from."""
     flags, status = words[one].flags | words[other].flags, statuses[one] | statuses[other]

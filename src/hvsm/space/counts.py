@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, select_rows
-from hvsm.compiled import kernel
+from hvsm.compiled import lean_kernel
 from hvsm.space.terms import DIMENSION_MASK, MAX_DIMENSIONS, TermSet
 
 _NO_COLUMNS = np.empty(0, np.uint32)
 
 
-@kernel
+@lean_kernel
 def _sum_counts(
     bounds: Integers, columns: Array, keys: Keys, counts: Array, is_summed: Array, sums: Floats
 ) -> None:

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from hvsm.arrays import Array, Floats, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import lean_kernel
 from hvsm.space.frequency import Frequency
 from hvsm.space.inverted import InvertedBlock, rows_of
 from hvsm.space.terms import DIMENSION_MASK
@@ -17,7 +17,7 @@ class Norm(IntEnum):
     IDF_L1 = 2  # Σ tf · idf
 
 
-@kernel
+@lean_kernel
 def _sum_norms(
     stream: Array, spans: Keys, bounds: Array, keys: Keys, idf: Array, taught: Array,
     curve: Floats, sums: Floats,
