@@ -75,8 +75,14 @@ class _Found:
             return tuple(self.documents[place].labels)
         return self.documents.labels(self.rows[place : place + 1])[0]
 
-    def part(self, query: int, first: int, end: int) -> "_Found":
-        """Some hits of one query, which stand alone."""
+    def part(
+        self, query: int, first: int, end: int, copies: dict[int, Document] | None = None
+    ) -> "_Found":
+        """Some hits of one query, which stand alone. Parts share the `copies`, kept by row."""
+        copies, rows = {} if copies is None else copies, self.rows[first:end].tolist()
+        for place, row in enumerate(rows, first):
+            if row not in copies:
+                copies[row] = self.document(place)
         return _Found(
             self.analysis,
             replace(self.queries.take(np.array([query])), texts=()),
@@ -84,15 +90,15 @@ class _Found:
             self.ids[first:end],
             self.scores[first:end].copy(),
             self.rows[first:end].copy(),
-            list(map(self.document, range(first, end))),
+            [copies[row] for row in rows],
             self.explanations[first:end],
             {0: self.remarks[query]} if query in self.remarks else {},
         )
 
-    def detach(self) -> None:
+    def detach(self, copies: dict[int, Document]) -> None:
         for member in self.members:
             if (hits := member()) is not None:
-                hits.detach()
+                hits.detach(copies)
 
 
 class Hit:
@@ -285,10 +291,10 @@ class Hits(UserList[Hit]):
     def scores(self) -> Floats:
         return np.array([hit.score for hit in self], np.float64)
 
-    def detach(self) -> None:
+    def detach(self, copies: dict[int, Document] | None = None) -> None:
         """Copy the documents, and let go of the store and of the batch's other results."""
         found, query = self._source
-        self._source = found.part(query, *found.bounds[query : query + 2]), 0
+        self._source = found.part(query, found.bounds[query], found.bounds[query + 1], copies), 0
 
 
 class HitLists(list[Hits]):

@@ -62,7 +62,7 @@ class Ranking:
     """Query i has the hits bounds[i]:bounds[i + 1], best first.
 
     A table that holds files has `borrowers`. Whatever keeps the table joins them, and has its
-    `detach()` called when the store is done with those files.
+    `detach(copies)` called when the store is done with those files. They share that dictionary.
     """
 
     bounds: Integers

@@ -148,6 +148,7 @@ class EmbeddedSnapshot:
 
 
 def _detach(borrowers: "weakref.WeakSet[Any]") -> None:
+    copies: dict[int, Any] = {}  # Many results may hold the same document.
     for borrower in list(borrowers):
         with suppress(DamagedIndexError):  # Then it is raised when the document is read.
-            borrower.detach()
+            borrower.detach(copies)
