@@ -5,10 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-import bm25s
-import ir_measures
 import numpy as np
-import Stemmer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -34,26 +31,6 @@ def tagger(data: Path, scratch: Path) -> None:
     theirs = tagging.accuracy(data, tagging.pipeline(SPACY), str)
     print("Tagging ud: {:.2f}, in lower case {:.2f}, in capitals {:.2f};".format(*ours), end=" ")
     print(f"{SPACY} {theirs:.2f}")
-
-
-def search(data: Path, scratch: Path) -> None:
-    for corpus in ("cranfield", "npl"):
-        documents, queries = load(data, corpus, "corpus"), load(data, corpus, "queries")
-        found = built(documents, scratch).search_batch(texts(queries))
-        runs = {"hvsm": [{hit.id: hit.score for hit in hits} for hits in found]}
-        options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-        peer = bm25s.BM25()
-        peer.index(bm25s.tokenize(texts(documents), **options), show_progress=False)
-        rows, scores = peer.retrieve(bm25s.tokenize(texts(queries), **options), show_progress=False)
-        runs["bm25s"] = [
-            {documents[row].id: float(score) for row, score in zip(*own, strict=True)}
-            for own in zip(rows, scores, strict=True)
-        ]
-        qrels = list(ir_measures.read_trec_qrels(str(data / corpus / "qrels.txt")))
-        for name, run in runs.items():
-            by_query = {query.id: hits for query, hits in zip(queries, run, strict=True)}
-            ndcg = (ir_measures.nDCG @ 10).calc_aggregate(qrels, by_query)
-            print(f"nDCG@10 on {corpus}: {name} {ndcg:.4f}")
 
 
 def classify(data: Path, scratch: Path) -> None:
@@ -96,7 +73,7 @@ def indexing(data: Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tagger, search, classify, formulas, indexing)}
+    parts = {part.__name__: part for part in (tagger, classify, formulas, indexing)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = arguments.parse_args()

@@ -4,6 +4,7 @@ import numpy as np
 
 from hvsm.analysis.names import MAX_PARTS
 from hvsm.analysis.tagged import (
+    CAPITAL,
     CONTENT,
     DECISIVE,
     FUNCTION,
@@ -224,6 +225,8 @@ def want_words(
                 covered = np.int64(word.first)
             elif status & CARRYING:
                 keys[end] = stem | np.uint64(exact + 1)
+            elif word.flags & HOMOGRAPH and word.flags & CAPITAL and word.end - word.start > 2:
+                keys[end] = stem  # As in "May invoice".
             else:
                 continue
             groups[end], kinds[end], end = last + at, PREFERRED, end + 1
