@@ -29,6 +29,7 @@ from hvsm.stores.protocol import Needs, Selection
 
 LANGUAGES = ("en", "de", "es", "ru", "ar", "zh")
 TOP = 10
+_ENGLISH = Stemmer.Stemmer("english")
 _NAME = re.compile(r"\b(?:[A-Za-z]\w*_\w*[A-Za-z\d]|[A-Za-z][a-z]+[A-Z][a-z]\w*)\b")
 
 
@@ -181,7 +182,7 @@ def _ndcg_with(own: Collection, vectors, slope, exact, pair, speech) -> float:
 def operators(options, _) -> None:
     """Single queries made of three words in a row from the corpus, in each of several forms."""
     work = workload(options.size, options.data, options.cache)
-    ours, theirs = HvsmWords(), Tantivy()
+    ours, theirs = HvsmWords(), TantivyOperators()
     for system in ours, theirs:
         folder = (options.indexes or options.scratch) / f"{work.name}-{system.name}-1"
         if not folder.with_suffix(".finished").exists():
@@ -202,35 +203,33 @@ def operators(options, _) -> None:
     rows = []
     for name, form in forms.items():
         queries = [form.format(a, b, c, c[:3] + "q" + c[4:]) for a, b, c in triples[:600]]
-        times = []
-        for search in (
-            ours.search_one,
-            lambda own, name=name: _tantivy(theirs, own, name == "A typo"),
-        ):
-            search(queries[:100])
-            times.append(seconds(search, queries[100:]) / len(queries[100:]))
+        times, theirs.has_typos = [], "{3}" in form
+        for system in ours, theirs:
+            system.search_one(queries[:100])
+            times.append(seconds(system.search_one, queries[100:]) / len(queries[100:]))
         rows.append([name, *(f"{1e3 * time:.2f}" for time in times)])
     print(table([f"Milliseconds a query, {work.size:,} documents", "hvsm", "tantivy"], rows))
 
 
-def _tantivy(system: Tantivy, queries: list[str], has_typo: bool) -> list:
+class TantivyOperators(Tantivy):
     """It is told which word has the typo, and allows it one edit, as hvsm tries first."""
-    from tantivy import Occur, Query
 
-    index, stemmer, found = system.inner, Stemmer.Stemmer("english"), []
-    for text in queries:
-        start, _, last = text.rpartition(" ")
-        if has_typo:
-            extra = Query.fuzzy_term_query(index.schema, "text", stemmer.stemWord(last), 1)
+    has_typos = False
+
+    def _hits(self, text, k):
+        from tantivy import Occur, Query
+
+        (start, _, last), schema = text.rpartition(" "), self._index.schema
+        if self.has_typos:
+            extra = Query.fuzzy_term_query(schema, "text", _ENGLISH.stemWord(last), 1)
         elif last.endswith("*"):
-            extra = Query.regex_query(index.schema, "text", last[:-1] + ".*")
+            extra = Query.regex_query(schema, "text", last[:-1] + ".*")
         else:
             start, extra = text, None
-        query = index.parse_query(start, ["text"])
+        query = self._index.parse_query(start, ["text"])
         if extra:
             query = Query.boolean_query([(Occur.Should, query), (Occur.Should, extra)])
-        found.append(system.ids_of(query))
-    return found
+        return query, self._searcher.search(query, k, count=False).hits
 
 
 def main() -> None:

@@ -110,7 +110,7 @@ def test_pages_of_a_long_phrase_reach_past_many_near_misses(index_of):
 def test_quotes_in_a_long_question_require_nothing(tmp_path):
     with build(tmp_path, numbered(WINE)) as index:
         hits = index.search('which "wine list" of the house has anything red that is dry')
-        assert (ids(hits), "need not have" in hits.note) == (["0"], True)
+        assert (ids(hits), "require nothing" in hits.note) == (["0"], True)
 
 
 def test_phrases_agree_with_a_plain_scan(tmp_path):

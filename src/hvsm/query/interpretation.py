@@ -20,7 +20,7 @@ from hvsm.stores.protocol import Snapshot
 CORRECTION_SHARE = 0.6
 MAX_CORRECTED = 8
 # Among so many other words, quotes mark a title or a saying, which a good hit need not have.
-PROSE_WORDS = 8
+PROSE_WORDS, QUESTION_WORDS = 8, 4
 _SHOWN = 4
 _Span = namedtuple("_Span", SPAN.names)  # type: ignore[misc]
 
@@ -58,7 +58,8 @@ class Interpretation:
         for own in quoted:
             statuses[own] |= QUOTED | (CARRYING if own.stop - own.start == 1 else 0)
         unquoted = (statuses & QUOTED == 0) & (words["flags"] & (PART | NAME) == 0)
-        self.is_prose = bool(quoted and unquoted.sum() >= PROSE_WORDS)
+        least = QUESTION_WORDS if text.rstrip().endswith(("?", "؟", "？")) else PROSE_WORDS
+        self.is_prose = bool(quoted and unquoted.sum() >= least)
         for own, (start, end) in zip(quoted, found.phrases, strict=True):
             phrase = Phrase.of(words[own])
             if not self.is_prose and (groups := phrase.groups(analyzer)):
@@ -151,7 +152,9 @@ class Interpretation:
             if not typed.endswith("*")
         ]
         if self.is_prose:
-            sentences.append("In a query this long, hits need not have the quoted words.")
+            sentences.append(
+                "In a sentence, quotes require nothing; search for the phrase with fewer words."
+            )
         if self.cut:
             sentences.append(f"Only the commonest words of {_listed(self.cut, 'and')} were used.")
         if self.lacking:

@@ -38,6 +38,8 @@ MAX_KEYWORDS = 5
 NAME_SHARE, HYPHENATED_SHARE, PART_SHARE = 0.7, 0.2, 0.2
 # Joined words are more like one word than like a pair, and "of wine" is hardly a phrase.
 JOINED_PAIR_SHARE, LIGHT_PAIR_SHARE = 4.0, 0.2
+# A pair of Chinese characters weighs about as much as one character.
+SYLLABLE_PAIR_SHARE = 7.0
 # A lone "may" or "us" among keywords is perhaps the month or the country.
 HOMOGRAPH_SHARE = 0.8
 # In a description, one "not" or "up" matters less.
@@ -128,7 +130,8 @@ def _share(words: Array, statuses: Array, one: int, other: int, is_function: boo
     if one == other:
         return carrying if is_function else PART_SHARE if flags & PART else share
     if statuses[other] & JOINED:
-        return 0.0 if flags & NAME else JOINED_PAIR_SHARE
+        joined = SYLLABLE_PAIR_SHARE if flags & UNSPACED else JOINED_PAIR_SHARE
+        return 0.0 if flags & NAME else joined
     if flags & PART:
         return 0.0
     if words[one].flags & words[other].flags & CONTENT or status & QUOTED:
