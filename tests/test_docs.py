@@ -51,7 +51,7 @@ def test_links_lead_to_files_and_headings(page):
     for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
         name, _, anchor = target.partition("#")
         path = page.parent / name if name else page
-        headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_bytes().decode(errors="replace"))
         anchors = {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}
         assert not anchor or anchor in anchors, target
 
