@@ -30,11 +30,10 @@ class Shares:
         cls, labels: Sequence[str], numbers: Integers, values: Floats, support: Floats
     ) -> "Shares":
         """From rows in any order. Of equal shares, the earlier stays first."""
-        width = max(2, int(np.count_nonzero(values, axis=1).max(initial=0)))
-        numbers, values = _widened(numbers, width), _widened(values, width)
-        order = np.argsort(-values, kind="stable")[:, :width]
-        rows = np.arange(len(values))[:, None]
-        return cls(labels, numbers[rows, order], values[rows, order], support)
+        shape = len(values), max(2, int(np.count_nonzero(values, axis=1).max(initial=0)))
+        shares = cls(labels, np.zeros(shape, np.int64), np.zeros(shape), support)
+        _sort(np.array(numbers, np.int64, order="C"), values, shares.numbers, shares.values)
+        return shares
 
     @classmethod
     def join(cls, parts: Sequence["Shares"]) -> "Shares":
@@ -69,6 +68,24 @@ def _widened(table: Array, width: int) -> Array:
     return (
         np.hstack([table, np.zeros((len(table), missing), table.dtype)]) if missing > 0 else table
     )
+
+
+@kernel
+def _sort(
+    numbers: Integers, values: Floats, sorted_numbers: Integers, sorted_values: Floats
+) -> None:
+    """By insertion, since most of a row is 0 and the rest is nearly in order."""
+    for row in range(len(values)):
+        count, own_numbers, own_values = 0, sorted_numbers[row], sorted_values[row]
+        for entry in range(values.shape[1]):
+            value, place = values[row, entry], count
+            if value > 0:
+                while place and own_values[place - 1] < value:
+                    own_numbers[place] = own_numbers[place - 1]
+                    own_values[place] = own_values[place - 1]
+                    place -= 1
+                own_numbers[place], own_values[place] = numbers[row, entry], value
+                count += 1
 
 
 @kernel

@@ -70,6 +70,16 @@ def _multiply(
                 own[targets[at]] += value * factors[at]
 
 
+@kernel
+def _add_dense(dense: Array, by_axis: Array, products: Array) -> None:
+    """BLAS would start threads of its own, which spin on the cores that the other batches need."""
+    for row in range(len(products)):
+        for axis in range(dense.shape[1]):
+            value = dense[row, axis]
+            for column in range(np.uint64(products.shape[1])):
+                products[row, column] += value * by_axis[axis, column]
+
+
 @dataclass(frozen=True, slots=True)
 class Rows:
     """Compressed sparse rows, without the cost of importing SciPy."""
@@ -185,7 +195,7 @@ class Svm:
     def margins(self, rows: Rows, dense: Array) -> Floats:
         products = rows.times(self.by_term, self.by_axis.shape[1])
         if dense.size:
-            products += dense @ self.by_axis
+            _add_dense(dense, self.by_axis, products)
         margins = products if self.duals is None else self.kernel.apply(products) @ self.duals
         return np.add(margins, self.bias, dtype=np.float64)
 
