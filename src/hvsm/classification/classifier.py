@@ -32,6 +32,7 @@ from hvsm.space.scoring import Scoring
 from hvsm.stores.protocol import Needs, Selection, Snapshot
 
 LISTED_NEIGHBORS = 30
+_BATCH = 400  # A batch costs half a millisecond of NumPy calls, however small it is.
 
 
 @dataclass(slots=True)
@@ -57,7 +58,7 @@ Classifier = Callable[[list[str], Counts], list[Classification]]
 def classify(
     snapshot: Snapshot, texts: list[str], progress: Progress, **options: Any
 ) -> list[Classification]:
-    return answer_each(snapshot.model, texts, classifier(snapshot, **options), progress)
+    return answer_each(snapshot.model, texts, classifier(snapshot, **options), progress, _BATCH)
 
 
 def classifier(

@@ -58,11 +58,12 @@ def answer_each(
     texts: list[str],
     answer: Callable[[list[str], Counts], list[Result]],
     progress: Progress,
+    most: int = _BATCH_QUERIES,
 ) -> list[Result]:
-    """Analyse and answer the texts in batches, on all cores."""
+    """Analyse and answer the texts in batches of at `most` so many, on all cores."""
     if len(texts) == 1:
         return answer(texts, model.analyzer.count(texts))
-    size = _batch_size(texts)
+    size = _batch_size(texts, most)
     return _gathered(model.analyzer.map_counts(answer, texts, str, batch_size=size), progress)
 
 
@@ -73,8 +74,8 @@ def answer_texts(
     return _gathered(on_all_cores(answer, batched(texts, str, _batch_size(texts))), progress)
 
 
-def _batch_size(texts: list[str]) -> int:
-    return max(16, min(_BATCH_QUERIES, -(-len(texts) // 4)))
+def _batch_size(texts: list[str], most: int = _BATCH_QUERIES) -> int:
+    return max(16, min(most, -(-len(texts) // 4)))
 
 
 def _gathered(batches: Iterator[list[Result]], progress: Progress) -> list[Result]:
