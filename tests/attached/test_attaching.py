@@ -81,7 +81,7 @@ def test_wrong_columns_and_external_versions_are_refused_before_any_change(owner
     with pytest.raises(IndexNotFoundError):
         owner.attach()
     before = owner.create().load().everything()
-    with pytest.raises(InputError, match="one index or alias"):
+    with pytest.raises(InputError, match="name on a server"):
         owner.attach(f"{owner.location}*")
     with pytest.raises(InputError, match=r"Did you mean 'post\.body'"):
         owner.attach(text_columns="post.bdy")

@@ -1,6 +1,5 @@
 """What the companion records about an attachment."""
 
-import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
@@ -44,13 +43,8 @@ class Attachment:
         return [name for own in self.predictions for name in label_fields(own)]
 
 
-def is_attachable(name: str) -> bool:
-    """Whether the name is that of one index or alias, and can start a companion's."""
-    return bool(re.fullmatch(r"[a-z0-9.][a-z0-9._-]{0,199}", name))
-
-
 def find(companion: Companion) -> Attachment | None:
-    found = is_attachable(companion.client.address.name) and companion.get(_ID)
+    found = companion.get(_ID)
     return Attachment(**found["_source"]) if found else None
 
 

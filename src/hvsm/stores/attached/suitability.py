@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from hvsm.errors import IndexExistsError, IndexNotFoundError, InputError
 from hvsm.mappings.fields import DERIVED
 from hvsm.mappings.schema import Json
-from hvsm.stores.attached.attachment import is_attachable
 from hvsm.stores.attached.changes import shards_of
 from hvsm.stores.attached.columns import Columns, strings_at
 from hvsm.stores.attached.mapping import label_fields, leaves, mark_in, path_of, short_name
@@ -24,11 +23,6 @@ _NO_UPDATES = [
 def definitions_of(client: Client, only: str | None = None) -> dict[str, Json]:
     """The settings and mapping of each index behind the name, or of one, if all are suitable."""
     location = client.address
-    if not is_attachable(location.name):
-        raise InputError(
-            "Attach to one index or alias whose name has only a-z, digits, dots, _ and -. For "
-            "several indexes or another name, add such an alias."
-        )
     path = f"{path_of(only or location.name)}?flat_settings=true"
     indexes: dict[str, Json] | None = client.request("GET", path, none_on=[404])
     if not indexes:
