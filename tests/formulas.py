@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from copy import copy
+from itertools import pairwise
 
 from hvsm.analysis import Analysis, Analyzer
 
@@ -10,7 +10,10 @@ STARTING_ALPHA = {
     "word": 1.0, "noun": 0.4, "adjective": 0.4, "phrase": 0.4,
     "verb": 0.2, "adverb": 0.1, "other": 0.1,
 }  # fmt: skip
-SEARCH_ALPHA = STARTING_ALPHA | {"noun": 0.6, "phrase": 0.6}
+SEARCH_ALPHA = dict.fromkeys(["noun", "verb", "adjective", "adverb", "other", "pair"], 0.35) | {
+    "word": 1.0, "exact": 0.3, "function": 1.0,
+}  # fmt: skip
+K1, SLOPE = 1.5, 0.6
 _TAGGER = Analyzer(Analysis()).tagger
 
 
@@ -19,23 +22,36 @@ def _stem(word):
 
 
 def counts_of(index, text):
-    """{(dimension, stem): count} for the default seven dimensions."""
-    counts, last = Counter(), None
+    """{(dimension, stem): count} for the default dimensions. The only names are as in five-set."""
+    counts, last, earlier, before = Counter(), None, [], []
     for token in index.analyze(text):
-        if not token.is_stop:
-            stem = _stem(token.text.lower())
-            counts["word", stem] += 1
-            counts[token.dimension, stem] += 1
-            if last and all(t.dimension in ("noun", "adjective") for t in (last, token)):
-                between = text[last.start + len(last.text) : token.start]
-                if between in (" ", "-"):
-                    counts["phrase", f"{_stem(last.text.lower())} {stem}"] += 1
-        last = None if token.is_stop else token
+        word = token.text.lower()
+        stem = _stem(word)
+        between = last and text[last.start + len(last.text) : token.start]
+        if token.is_stop:
+            counts["function", stem] += 1
+        else:
+            counts.update([("word", stem), (token.dimension, stem), ("exact", word)])
+        counts.update(("pair", f"{other} {stem}") for other in before)
+        tags = [own.dimension for own in (last, token) if own and not own.is_stop]
+        if between in (" ", "-") and len(tags) == 2 and set(tags) <= {"noun", "adjective"}:
+            counts["phrase", f"{before[0]} {stem}"] += 1
+        names = [_stem(f"{last.text}-{word}".lower())] if between == "-" else []
+        for name in names:
+            counts.update([("word", name), ("exact", f"{last.text}-{word}".lower())])
+            counts.update(("pair", f"{other} {name}") for other in earlier)
+        last, earlier, before = token, before, [stem, *names]
     return counts
 
 
+def length_of(counts):
+    """The number of content words."""
+    groups = ("noun", "verb", "adjective", "adverb", "other")
+    return sum(count for (dimension, _), count in counts.items() if dimension in groups)
+
+
 def frequencies(counts, scheme):
-    words = sum(count for (dimension, _), count in counts.items() if dimension == "word")
+    words = max(length_of(counts), 1)
     curve = {
         "binary": lambda count: 1,
         "count": lambda count: count,
@@ -49,8 +65,9 @@ def frequencies(counts, scheme):
 class Corpus:
     def __init__(self, index, documents, tf="smart", alpha=None):
         self.index, self.tf, self.alpha = index, tf, alpha or STARTING_ALPHA
+        self.counts = {document.id: counts_of(index, document.text) for document in documents}
         self.labels = {document.id: document.labels for document in documents}
-        self.vectors = {document.id: self.vector(document.text) for document in documents}
+        self.vectors = {id_: frequencies(counts, tf) for id_, counts in self.counts.items()}
         self.holders = Counter(term for vector in self.vectors.values() for term in vector)
 
     def vector(self, text):
@@ -99,16 +116,27 @@ class Corpus:
             if self.dot(query, vector)
         }
 
-    def search(self, text, slope=0.6):
-        if self.alpha is STARTING_ALPHA:
-            searcher = copy(self)
-            searcher.alpha = SEARCH_ALPHA
-            return searcher.search(text, slope)
-        query = {term: value * self.idf(term) for term, value in self.vector(text).items()}
-        squares = {id_: self.dot(vector, vector) for id_, vector in self.vectors.items()}
-        pivot = math.sqrt(sum(squares.values()) / len(squares))
-        return {
-            id_: self.dot(query, vector) / ((1 - slope) * pivot + slope * math.sqrt(squares[id_]))
-            for id_, vector in self.vectors.items()
-            if self.dot(query, vector)
+    def search(self, text):
+        """For a query without names, operators, typos, or function words that carry it."""
+        alpha = SEARCH_ALPHA if self.alpha is STARTING_ALPHA else self.alpha
+        tokens, shares = self.index.analyze(text), Counter(counts_of(self.index, text))
+        for one, other in set(pairwise((_stem(t.text.lower()), t.is_stop) for t in tokens)):
+            shares["pair", f"{one[0]} {other[0]}"] *= (1, 0.2, 0)[one[1] + other[1]]
+        boosts = {
+            term: alpha.get(term[0], 0) ** 2 * share * self.idf(term)
+            for term, share in shares.items()
+            if term[0] != "function"
         }
+        words = [token.text.lower() for token in tokens if not token.is_stop]
+        held = [word for word in words if self.holders["word", _stem(word)]]
+        stems = [("word", _stem(word)) for word in held]
+        spelled = [("exact", word) for word in held if self.holders["exact", word]]
+        bonus = (K1 + 1) * sum(boosts.values()) if len(words) <= 5 else 0
+        mean, scores = sum(map(length_of, self.counts.values())) / len(self.counts), {}
+        for id_, counts in self.counts.items():
+            half = K1 * (1 - SLOPE + SLOPE * max(length_of(counts), 1) / max(mean, 1))
+            score = sum(b * (K1 + 1) * counts[t] / (counts[t] + half) for t, b in boosts.items())
+            has_all = bool(stems) and all(counts[term] for term in stems)
+            tiers = (has_all and len(tokens) > 1) + (has_all and all(counts[t] for t in spelled))
+            scores |= {id_: score + tiers * bonus} if score else {}
+        return scores

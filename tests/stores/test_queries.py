@@ -1,6 +1,5 @@
 """Filters, empty input and the other things that users of similar tools trip over."""
 
-
 import pytest
 
 from hvsm import Document
@@ -24,7 +23,7 @@ def test_k_above_the_corpus_size_gives_what_there_is(location):
 
 def test_documents_without_terms_are_kept_and_named(location):
     with build(location, []) as index:
-        changes = index.add(numbered("", "the of and", "?!", labels="x"))
+        changes = index.add(numbered("", " \n", "?!", labels="x"))
         assert (changes.documents, changes.without_terms) == (3, ["0", "1", "2"])
         assert index.search("the wheat") == index.similar(id="1") == []
         assert index.classify("wheat").label is None
@@ -32,7 +31,7 @@ def test_documents_without_terms_are_kept_and_named(location):
 
 def test_a_query_that_matches_nothing_keeps_its_place_and_gets_no_label(location):
     with build(location) as index:
-        texts = ["", "wheat", "the of", "zzyzx"]
+        texts = ["", "wheat", "?!", "zzyzx"]
         results = index.classify_batch(texts)
         assert [result.label for result in results] == [None, "farming", None, None]
         assert (results[0].labels, results[0].scores, results[0].neighbors) == ([], {}, [])

@@ -1,6 +1,7 @@
 """Both stores against the formulas."""
 
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -25,7 +26,7 @@ QUERIES = [
 
 @pytest.mark.parametrize("tf", FREQUENCIES)
 def test_search_and_similar_under_each_term_frequency(location, tf):
-    with build(location, DOCUMENTS, tf=tf) as index:
+    with build(location, DOCUMENTS, tf=tf, vectors="none") as index:
         plain, within = Corpus(index, DOCUMENTS, tf), tolerance(index)
         for query in QUERIES:
             assert_top(index.search(query, k=6), plain.search(query), 6, within)
@@ -35,7 +36,7 @@ def test_search_and_similar_under_each_term_frequency(location, tf):
 @pytest.mark.parametrize("tf", ["smart", "nominal"])
 def test_every_measure_under_any_alpha(scripted_location, tf):
     paper = {"noun": 0.9, "adjective": 0.9, "verb": 0.8, "adverb": 0.8, "other": 0.6}
-    with build(scripted_location, DOCUMENTS, tf=tf) as index:
+    with build(scripted_location, DOCUMENTS, tf=tf, vectors="none") as index:
         terms = Counter(dimension for dimension, _ in Corpus(index, DOCUMENTS).holders)
         sizes = {name: terms[name] / sum(terms[name] for name in paper) for name in paper}
         for given, alpha in [
@@ -66,16 +67,17 @@ def test_a_document_is_like_itself_and_the_cosine_is_symmetric(location):
 
 @pytest.mark.parametrize("measure", DISTANCES)
 def test_a_document_is_at_distance_zero_from_itself(scripted_location, measure):
-    with build(scripted_location, DOCUMENTS) as index:
+    with build(scripted_location, DOCUMENTS, vectors="none") as index:
         (hit,) = index.similar(DOCUMENTS[-1].text, k=1, measure=measure)
         assert (hit.id, hit.score) == ("long", 0)
 
 
 def test_neighbours_vote_by_the_label_weighted_cosine(location):
-    with build(location, DOCUMENTS) as index:
-        plain, within = Corpus(index, DOCUMENTS), tolerance(index)
-        result = index.classify(QUERIES[1], k=7)
-        assert_top(result.neighbors, plain.similar(QUERIES[1], weight=plain.divergence), 7, within)
+    with build(location, DOCUMENTS, vectors="none") as index:
+        alpha = index.info()["alpha"]["classify"]
+        plain, within = Corpus(index, DOCUMENTS, alpha=alpha), tolerance(index)
+        result = index.classify(QUERIES[0], k=7)
+        assert_top(result.neighbors, plain.similar(QUERIES[0], weight=plain.divergence), 7, within)
         votes = Counter()
         for hit in result.neighbors:
             votes[hit.labels[0]] += hit.score ** index.info()["power"]
@@ -84,7 +86,7 @@ def test_neighbours_vote_by_the_label_weighted_cosine(location):
 
 
 def test_explanations_add_up_by_dimension_and_by_term(scripted_location):
-    with build(scripted_location, DOCUMENTS) as index:
+    with build(scripted_location, DOCUMENTS, vectors="none") as index:
         query, plain = QUERIES[1], Corpus(index, DOCUMENTS)
         answers = [(index.search(query, explain=True), plain.search(query))] + [
             (index.similar(query, explain=True, measure=name), plain.similar(query, name))
@@ -104,11 +106,11 @@ def test_explanations_add_up_by_dimension_and_by_term(scripted_location):
 
 
 def test_a_query_past_the_clause_limit_gets_true_scores(location):
-    words = [f"term{number}x" for number in range(1500)]
+    words = ["".join(letters) + "x" for letters in product("bcdfgklmnprt", repeat=3)][:1500]
     documents = numbered(
         *(" ".join(words[start::step]) for start, step in enumerate((1, 2, 3, 700)))
     )
-    with build(location, documents) as index:
+    with build(location, documents, vectors="none") as index:
         expected = Corpus(index, documents).similar(documents[0].text)
         assert_top(index.similar(documents[0].text), expected, 10, tolerance(index))
 

@@ -25,7 +25,7 @@ def test_an_index_must_exist_to_open_and_must_not_to_create(location):
 
 def test_edits_and_a_rebuild_equal_a_fresh_build(location):
     changed = Document(id="sport-1", text="The wheat harvest was late.", labels=["farming"])
-    with build(location, ARTICLES[:20]) as index:
+    with build(location, ARTICLES[:20], vectors="none") as index:
         changes = index.add([*ARTICLES[20:], changed])
         assert (changes.added, changes.replaced, changes.documents) == (12, 1, 32)
         changes = index.delete(["farming-1", "nothing", "farming-1"])
@@ -110,7 +110,7 @@ def test_random_edits_match_a_dictionary(location):
     class Machine(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
-            self.index, self.expected = Index.create(location), {}
+            self.index, self.expected = Index.create(location, vectors="none"), {}
 
         @rule(
             given=st.dictionaries(names, st.lists(st.sampled_from(words), max_size=4), min_size=1)
