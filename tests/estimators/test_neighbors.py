@@ -41,7 +41,7 @@ def test_texts_and_rows_both_vote_by_the_hyper_cosine(index):
         totals[corpus.labels[id_][0]] += cosine**2
     expected = [totals[label] / totals.total() for label in sorted(set(LABELS))]
     assert len(totals) > 1
-    classifier = HyperKNeighborsClassifier(4, power=2, weighting="idf")
+    classifier = HyperKNeighborsClassifier(4, power=2, weighting="idf", alpha=corpus.alpha)
     for estimator in (classifier, make_pipeline(HyperVectorizer(), clone(classifier))):
         assert estimator.fit(TEXTS, LABELS).predict_proba([text])[0] == pytest.approx(
             expected, abs=1e-5
@@ -52,7 +52,9 @@ def test_the_ridge_vote_counts_copies_about_once():
     texts, labels = ["wheat barley"] + ["wheat tanker"] * 5, ["grain"] + ["ship"] * 5
 
     def share_of_copies(**options):
-        estimator = HyperKNeighborsClassifier(weighting="idf", **options).fit(texts, labels)
+        estimator = HyperKNeighborsClassifier(weighting="idf", alpha="word=1", **options).fit(
+            texts, labels
+        )
         return estimator.predict_proba(["wheat tanker tanker barley"])[0, 1]
 
     assert share_of_copies(ridge=0.1) < 0.5 * share_of_copies(power=0)

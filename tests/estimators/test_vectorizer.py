@@ -53,9 +53,9 @@ def test_columns_are_named_by_dimension_and_word():
 
 
 def test_names_do_not_depend_on_batches():
-    texts = [f"the word{n} and the word{n // 2}" for n in range(1200)]
+    texts = [f"the {n} and the {n // 2}" for n in range(1200)]
     vectorizer = HyperVectorizer(alpha="word=1", min_df=3).fit(texts)
-    assert set(vectorizer.get_feature_names_out()) == {f"word:word{n}" for n in range(1, 600)}
+    assert set(vectorizer.get_feature_names_out()) == {f"word:{n}" for n in range(1, 600)}
 
 
 def test_texts_without_known_words_give_zeros():

@@ -23,11 +23,12 @@ def change(index, **settings):
 
 @pytest.mark.parametrize("lead", [0.0, 2.0])
 def test_shares_follow_the_formula(location, lead):
-    index = change(build(location), ridge=0.3, lead=lead, max_terms=0)
-    corpus, text = Corpus(index, ARTICLES), "Prices rose as the team and the bank studied water."
+    index = change(build(location, dimensions="paper"), ridge=0.3, lead=lead, max_terms=0)
+    corpus = Corpus(index, ARTICLES, alpha=index.info()["alpha"]["classify"])
+    text = "Prices rose as the team and the bank studied water."
 
     def vector(text):
-        own = corpus.vector(text)
+        own = {term: n for term, n in corpus.vector(text).items() if term[0] in corpus.alpha}
         return {
             term: own[term] * corpus.divergence(term) * (1 + lead * np.exp(-place / LEAD_TERMS))
             for place, term in enumerate(own)
@@ -44,6 +45,19 @@ def test_shares_follow_the_formula(location, lead):
     expected = {label: total / whole for label, total in totals.items() if total > 0}
     assert len(expected) > 1
     assert result.scores == pytest.approx(expected, abs=2e-3 + tolerance(index))
+
+
+def test_vectors_take_part_in_the_regression(tmp_path):
+    index, text = change(build(tmp_path / "i"), ridge=0.3), "Prices rose as the team studied water."
+    result = index.classify(text, 12, alpha={"meaning": 1})
+    model = index.store.read(lambda now: now.model)
+    vectors = model.embed(model.analyzer.count([*(hit.text for hit in result.neighbors), text]))[0]
+    gram = vectors @ vectors.T + 0.3
+    votes = np.linalg.solve(gram[:-1, :-1] + 0.3 * np.eye(12), gram[-1, :-1])
+    labels = np.array([hit.labels[0] for hit in result.neighbors])
+    totals = np.array([votes[labels == label].sum() for label in result.scores])
+    assert len(totals) > 1
+    assert list(result.scores.values()) == pytest.approx(totals / totals.sum(), abs=0.02)
 
 
 def test_copies_share_one_vote(tmp_path):

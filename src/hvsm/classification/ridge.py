@@ -23,7 +23,7 @@ from hvsm.stores.protocol import Needs, Snapshot
 
 INTERCEPT = 0.3
 MAX_NEIGHBORS = 1000
-_REMEMBERED_BYTES = 1 << 28
+_REMEMBERED_BYTES = 1 << 27
 _DENSE_AT_ONCE = 1 << 22
 
 

@@ -54,8 +54,8 @@ class Fold:
 
     @cached_property
     def _documents(self) -> MemorySnapshot:
-        counts = self.sample.counts(self.training)
-        return MemorySnapshot(self.base, counts, self.block.labels, self.vectors)
+        counts, labels = self.sample.counts(self.training), self.sample.labels_of(self.training)
+        return MemorySnapshot(self.base, counts, labels, self.vectors)
 
 
 def fingerprints(counts: Counts) -> Keys:

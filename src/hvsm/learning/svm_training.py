@@ -88,7 +88,9 @@ def train(
             return _pruned(weights), by_axis, bias
 
         parts, axes, biases = zip(*on_all_cores(solve, range(0, len(names), LANES)), strict=True)
-        return Svm(*described, _rows(hstack(parts, "csr")), np.hstack(axes).copy(), np.concatenate(biases))
+        return Svm(
+            *described, _rows(hstack(parts, "csr")), np.hstack(axes).copy(), np.concatenate(biases)
+        )
 
     sparse = csr_array((rows.values, rows.columns, rows.bounds), (len(rows), terms))
     gram = rows.times(_rows(sparse.T), len(rows))

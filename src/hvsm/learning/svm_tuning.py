@@ -14,7 +14,7 @@ from hvsm.compiled import on_all_cores
 from hvsm.learning.folds import Fold
 from hvsm.learning.svm_training import SvmSettings, features_of, train
 from hvsm.learning.trials import Trial, Truth, improve
-from hvsm.learning.vote_tuning import LEADS
+from hvsm.learning.vote_tuning import LEADS, has_sentence_encoder
 from hvsm.model import Model, Settings
 from hvsm.model.settings import starting_alpha
 from hvsm.progress import Progress
@@ -73,7 +73,8 @@ def tune_svm(
             yield done
 
     is_short = model.summary.has_short_texts
-    meanings = (0.0, 0.5, 2.0) if is_short else (0.4, 1.0)
+    meanings = [0.0, 0.5, 2.0] if is_short else [0.4, 1.0]
+    meanings += [4.0] * has_sentence_encoder(model)
     wordings = (_HEAVY_WORDING,) if is_short else (_HEAVY_WORDING, _LIGHT_WORDING)
     best = improve(
         trial(replace(start, kernel=Kernel())),

@@ -13,7 +13,8 @@ from hvsm.compiled import on_all_cores
 from hvsm.learning.alpha import Pairs, learn_alpha, unit_scoring
 from hvsm.learning.folds import Fold
 from hvsm.learning.trials import Trial, Truth, improve
-from hvsm.model import Settings, weigh
+from hvsm.model import Model, Settings, weigh
+from hvsm.model.model import VECTORS
 from hvsm.model.settings import SHORT_CLASSIFY, starting_alpha
 from hvsm.progress import Progress
 from hvsm.space.counts import Counts
@@ -115,6 +116,11 @@ class VoteTrials:
         return self._searches[key]
 
 
+def has_sentence_encoder(model: Model) -> bool:
+    """Its vectors can tell more than the words do, and so are tried at greater weights."""
+    return model.encodes_texts and bool(model.parts[VECTORS].meta["finds"])
+
+
 def tune_votes(
     trials: VoteTrials, start: Trial[Settings], fixed: Mapping[str, Any], *, with_ridge: bool
 ) -> list[Trial[Settings]]:
@@ -134,7 +140,7 @@ def tune_votes(
         alpha = replace(model, settings=plain.choice).alpha(JOB)
         scaled = (
             alpha | {name: round(factor * alpha[name], 2) for name in model.dense_dimensions}
-            for factor in (0, 0.5, 2)
+            for factor in (0, 0.5, 2, *[4] * has_sentence_encoder(model))
         )
         plain = tune(plain, alpha=[{JOB: own} for own in scaled if any(own.values())])
     terms = (128,) if trials.usual_terms > plain.choice.max_terms else ()
