@@ -11,7 +11,7 @@ STARTING_ALPHA = {
     "verb": 0.2, "adverb": 0.1, "other": 0.1,
 }  # fmt: skip
 SEARCH_ALPHA = dict.fromkeys(["noun", "verb", "adjective", "adverb", "other", "pair"], 0.35) | {
-    "word": 1.0, "exact": 0.3, "function": 1.0,
+    "word": 1.0, "exact": 0.3, "function": 1.0, "coverage": 1.0,
 }  # fmt: skip
 K1, SLOPE = 1.5, 0.6
 _TAGGER = Analyzer(Analysis()).tagger
@@ -131,7 +131,7 @@ class Corpus:
         held = [word for word in words if self.holders["word", _stem(word)]]
         stems = [("word", _stem(word)) for word in held]
         spelled = [("exact", word) for word in held if self.holders["exact", word]]
-        bonus = (K1 + 1) * sum(boosts.values()) if len(words) <= 5 else 0
+        bonus = alpha.get("coverage", 0) ** 2 * (K1 + 1) * sum(boosts.values()) * (len(words) <= 5)
         mean, scores = sum(map(length_of, self.counts.values())) / len(self.counts), {}
         for id_, counts in self.counts.items():
             half = K1 * (1 - SLOPE + SLOPE * max(length_of(counts), 1) / max(mean, 1))

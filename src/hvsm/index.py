@@ -293,22 +293,16 @@ class Index:
 
     def rebuild(self) -> Changes:
         """Recount, compact and repeat any fit, after which results equal those of a fresh build."""
-        if not self._is_readable():
+        try:
+            if self.store.read(lambda now: now.model.settings.fit_options) is not None:
+                from hvsm.learning import refit
+
+                refit(self.store, self.progress)
+            return indexer.rebuild(self.store, self.progress)
+        except DamagedIndexError:
             from hvsm.upgrade import recover
 
             return recover(self.store, self.progress)
-        if self.store.read(lambda now: now.model.settings.fit_options) is not None:
-            from hvsm.learning import refit
-
-            refit(self.store, self.progress)
-        return indexer.rebuild(self.store, self.progress)
-
-    def _is_readable(self) -> bool:
-        try:
-            self.store.read(lambda snapshot: None)
-        except DamagedIndexError:
-            return False
-        return True
 
     def drop(self) -> None:
         """Remove the index for good."""
@@ -320,18 +314,20 @@ class Index:
 
     def export(self, *, where: Where | None = None) -> Iterator[Document]:
         """The documents as they were added; another index's `add` takes them."""
-        if not where and not self._is_readable():
+        try:
+            return self.store.read(lambda now: passages.documents(now, select(now, where, None)))
+        except DamagedIndexError:
+            if where:
+                raise
             return passages.joined(self.store.salvage().documents())
-        return self.store.read(lambda now: passages.documents(now, select(now, where, None)))
 
     def search(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> Hits:
         """The best k documents for a few words."""
         if options:
             check_options("search", options, SearchOptions)
         texts = [check_text(text)]
-        return self.store.read(lambda now: finder(now, "search", k, **options).find(texts, silent))[
-            0
-        ]
+        found = self.store.read(lambda now: finder(now, "search", k, **options).find(texts, silent))
+        return found[0]
 
     def search_batch(
         self, texts: Iterable[str], k: int = 10, **options: Unpack[SearchOptions]
@@ -370,7 +366,7 @@ class Index:
     def classify(
         self, text: str, k: int | None = None, **options: Unpack[ClassifyOptions]
     ) -> Classification:
-        """A label for the text: by a vote of its k nearest labelled documents, or as fit found best."""
+        """A label for the text: by a vote of its k nearest labelled ones, or as fit found best."""
         return self.classify_batch([text], k, **options)[0]
 
     def classify_batch(
@@ -398,8 +394,9 @@ class Index:
         **options: "Unpack[KeywordOptions]",
     ) -> "list[Keyword]":
         """The k words and phrases that best set apart a text, a stored document or a label."""
-        from hvsm.keywords import of_document, of_label
+        from hvsm.keywords import KeywordOptions, of_document, of_label
 
+        check_options("keywords", options, KeywordOptions)
         if sum(subject is not None for subject in (text, id, label)) != 1:
             raise InputError("Give keywords one of a text, an id and a label.")
         if text is not None:
@@ -411,8 +408,9 @@ class Index:
     def keywords_batch(
         self, texts: Iterable[str], k: int = 10, **options: "Unpack[KeywordOptions]"
     ) -> "list[list[Keyword]]":
-        from hvsm.keywords import of_texts
+        from hvsm.keywords import KeywordOptions, of_texts
 
+        check_options("keywords", options, KeywordOptions)
         checked = check_texts(texts)
         return self.store.read(lambda now: of_texts(now, checked, k, self.progress, **options))
 

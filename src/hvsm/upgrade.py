@@ -12,7 +12,7 @@ from typing import Any
 from hvsm import indexer
 from hvsm.analysis import Analysis
 from hvsm.analysis.settings import BUILTIN
-from hvsm.errors import DamagedIndexError, InputError, OutdatedIndexError
+from hvsm.errors import InputError, OutdatedIndexError
 from hvsm.indexer import Changes
 from hvsm.model import Model, Part, Settings
 from hvsm.model.model import VECTORS
@@ -51,10 +51,8 @@ def upgrade_folder(store: EmbeddedStore, progress: Progress) -> None:
 
 
 def recover(store: Store, progress: Progress) -> Changes:
-    """Replace an index that does not open by one of the documents that it holds."""
+    """Replace a damaged index by one of the documents that it holds."""
     with store.replacing():
-        with suppress(DamagedIndexError, OutdatedIndexError):
-            return Changes(documents=store.read(lambda now: now.describe()["documents"]))
         return replace(_build(store, store.salvage(), progress), added=0)
 
 

@@ -24,6 +24,7 @@ from hvsm.cli import app_of, main
 from hvsm.errors import IndexNotFoundError
 from hvsm.stores.embedded import EmbeddedStore
 from hvsm.stores.embedded.manifest import LOCK, MANIFEST, Manifest
+from tests.embedded.save_fixture import SAVED
 from tests.samples import ARTICLES, ARTICLES_PATH, build
 
 COMMANDS = {
@@ -32,6 +33,7 @@ COMMANDS = {
     "delete": ["delete", *(document.id for document in ARTICLES[:18:2])],
     "fit": ["fit"],
     "rebuild": ["rebuild"],
+    "upgrade": ["upgrade"],
 }
 NEEDS_ROOM = {"write", "flush", "fsync", "replace"}
 TOUCHES_DISK = NEEDS_ROOM | {"open", "mkdir", "unlink", "utime"}
@@ -101,7 +103,9 @@ def run(command, calls=None, point=-1, fault=None):
 
 def reset(name):
     shutil.rmtree(FOLDER, ignore_errors=True)
-    if name != "create":
+    if name == "upgrade":
+        shutil.copytree(SAVED / "format-1-fitted", FOLDER)
+    elif name != "create":
         shutil.copytree("start.hvsm", FOLDER)
 
 
@@ -125,7 +129,9 @@ def strike(kind, rounds, seed):
         if (key := (name, bool(calls))) not in known:
             reset(name)
             before = state()
-            assert run(COMMANDS[name], calls)[0] == 0
+            reset(name)  # Looking at an old index upgrades it.
+            status, message = run(COMMANDS[name], calls)
+            assert status == 0, (name, message)
             known[key] = before, state(), int(Path("calls").read_text())
         before, after, total = known[key]
         reset(name)
@@ -140,7 +146,8 @@ def strike(kind, rounds, seed):
         assert "holds what it held" not in message or found == before, place
         outcomes["finished" if status == 0 else "before" if found == before else "after"] += 1
         with Index.open(FOLDER) if found else Index.create(FOLDER) as index:
-            assert index.add(ARTICLES).documents == len(ARTICLES), place
+            kept = len(index) * (name == "upgrade")
+            assert index.add(ARTICLES).documents == len(ARTICLES) + kept, place
         assert {path.name for path in FOLDER.iterdir()} == {
             *(LOCK, MANIFEST, *Manifest.read(FOLDER).files)
         }

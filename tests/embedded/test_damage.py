@@ -93,6 +93,16 @@ def test_export_and_rebuild_need_only_the_documents(tmp_path, suffix, harm):
             assert find(index, "record harv*").scores == pytest.approx(expected.scores)
 
 
+def test_a_fitted_index_that_has_lost_its_vectors_is_rebuilt_and_fitted_again(tmp_path):
+    with build(tmp_path) as index:
+        index.fit(cost=2.0)
+    next(tmp_path.glob("*.dense")).unlink()
+    with Index.open(tmp_path) as index:
+        index.rebuild()
+        assert index.info(check=True)["fit_options"] == {"cost": 2.0}
+        assert index.classify("wheat harvest", method="svm").label == "farming"
+
+
 def test_files_without_a_manifest_are_refused_and_kept_until_they_are_rebuilt(hvsm, folder):
     (folder / MANIFEST).unlink()
     before = files_of(folder)

@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 
 from hvsm import Document
+from hvsm.errors import InputError
 from hvsm.space.frequency import FREQUENCIES
 from hvsm.space.scoring import DISTANCES, MEASURES
 from tests.formulas import Corpus
@@ -18,9 +19,9 @@ DOCUMENTS = [
     Document(id="long", text="Wheat prices rise. " * 300 + "The team scored.", labels="finance"),
 ]
 QUERIES = [
-    "wheat harvest after the drought",
+    "wheat harvest during the drought",
     "Farmers harvest wheat, and the record harvest lowers wheat prices in zzyzx.",
-    ARTICLES[8].text,
+    ARTICLES[8].text.replace("scored in", "scored at"),
 ]
 
 
@@ -53,6 +54,15 @@ def test_every_measure_under_any_alpha(scripted_location, tf):
                 hits = index.similar(query, k=5, alpha=given, measure=measure)
                 expected = plain.similar(query, measure)
                 assert_top(hits, expected, 5, within, smallest_first=measure in DISTANCES)
+
+
+def test_the_bonus_for_all_the_words_has_an_alpha(location):
+    with build(location, DOCUMENTS, vectors="none") as index:
+        for alpha in ({"word": 1}, {"word": 1, "coverage": 0.3}):
+            expected = Corpus(index, DOCUMENTS, alpha=alpha).search("wheat prices")
+            assert_top(index.search("wheat prices", alpha=alpha), expected, 10, tolerance(index))
+        with pytest.raises(InputError, match="coverage finds nothing alone"):
+            index.search("wheat prices", alpha="coverage=1")
 
 
 def test_a_document_is_like_itself_and_the_cosine_is_symmetric(location):

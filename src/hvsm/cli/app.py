@@ -29,6 +29,7 @@ COMMANDS = {
     "audit": "sorting",
     "delete": "writing",
     "rebuild": "writing",
+    "upgrade": "managing",
     "info": "managing",
     "export": "managing",
     "drop": "managing",

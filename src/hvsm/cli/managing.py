@@ -1,4 +1,4 @@
-"""info, export and drop."""
+"""info, export, upgrade and drop."""
 
 import sys
 from contextlib import closing
@@ -9,8 +9,9 @@ from typer import Option
 
 from hvsm.cli.options import ReportFormat, ReportFormatOption, Target, WhereOption
 from hvsm.cli.records import json_line
-from hvsm.cli.terminal import Screen, agrees, counted, note, say, some, table
+from hvsm.cli.terminal import Screen, agrees, counted, note, progress, say, some, table
 from hvsm.errors import InputError
+from hvsm.index import Index
 from hvsm.stores import open_store
 
 
@@ -70,6 +71,19 @@ def export(
         stream = cast(TextIO, Screen()) if sys.stdout.isatty() else sys.stdout
         written = write_documents(index.export(where=where), stream, output_format=format.value)
     note(f"Exported {counted(written, 'document')}.")
+
+
+def upgrade(target: Target, format: ReportFormatOption = ReportFormat.table) -> None:
+    """Bring an index from an older release to today's format. A folder does this by itself."""
+    with Index.upgrade(target.index, progress=progress, **target.credentials) as index:
+        facts = {
+            key: value for key, value in index.info().items() if key in ("documents", "format")
+        }
+    if format == "jsonl":
+        json_line(facts)
+    else:
+        documents = counted(facts["documents"], "document")
+        say(f"{index.store.location} has format {facts['format']}, and holds {documents}.")
 
 
 def drop(

@@ -19,7 +19,7 @@ _POWER = 4.0
 
 def unit_scoring(model: Model, job: str) -> Scoring:
     """The scoring whose parts are the plain products: every α is 1, and nothing is scaled."""
-    scoring = model.scoring(job, dict.fromkeys(model.dimensions, 1.0))
+    scoring = model.scoring(job, dict.fromkeys(model.alpha(job), 1.0))
     return replace(scoring, measure="dot", max_terms=0)
 
 

@@ -13,14 +13,20 @@ from hvsm.analysis import Analysis, Analyzer
 from hvsm.arrays import Array, Keys
 from hvsm.bundle import Bundle
 from hvsm.errors import InputError
-from hvsm.model.settings import ENCODED_SEARCH, SHORT_CLASSIFY, Settings, starting_alpha, starting_power
+from hvsm.model.settings import (
+    ENCODED_SEARCH,
+    SHORT_CLASSIFY,
+    Settings,
+    starting_alpha,
+    starting_power,
+)
 from hvsm.space.alpha import Alpha, resolve_alpha
 from hvsm.space.counts import Block, Counts, TermMatrix
 from hvsm.space.dense import MEANING, Encoder
 from hvsm.space.frequency import Frequency
 from hvsm.space.inverted import InvertedBlock, inverted
 from hvsm.space.norms import Norm, sparse_norms
-from hvsm.space.scoring import DISTANCES, JOBS, MEASURES, WINDOW, Job, Saturation, Scoring
+from hvsm.space.scoring import COVERAGE, DISTANCES, JOBS, MEASURES, WINDOW, Job, Saturation, Scoring
 from hvsm.space.statistics import Summary, TermWeights, recount
 from hvsm.vectors import encoder_of, is_outgrown
 
@@ -41,7 +47,7 @@ class Part:
 class Model:
     """`parts` holds the term weights and, where there are any, word vectors and what `fit` learned.
 
-    The meta of the part "vectors" has `source`, and its encoder's `dimensions`, `width` and `finds`.
+    The meta of the part "vectors" has `source`, `dimensions`, `width` and `finds`.
     """
 
     analysis: Analysis
@@ -142,7 +148,7 @@ class Model:
 
     @cached_property
     def dimensions(self) -> tuple[str, ...]:
-        """All that α can name: the sparse dimensions, then the dense ones."""
+        """The sparse dimensions, then the dense ones."""
         return (*self.analysis.dimensions, *self.dense_dimensions)
 
     @property
@@ -190,13 +196,16 @@ class Model:
         return starting_power(self.summary.has_short_texts) if power is None else power
 
     def alpha(self, job: str) -> dict[str, float]:
-        own = self.settings.alpha.get(job, {})
+        own, names = self.settings.alpha.get(job, {}), self._alpha_names(JOBS[job])
         job = SHORT_CLASSIFY if JOBS[job].is_taught and self.summary.has_short_texts else job
         job = ENCODED_SEARCH if job == "search" and self.finds_by_vectors else job
-        alpha = {name: own.get(name, starting_alpha(name, job)) for name in self.dimensions}
+        alpha = {name: own.get(name, starting_alpha(name, job)) for name in names}
         if self.outgrows_vectors(self.summary.documents):
             alpha |= dict.fromkeys(self.dense_dimensions, 0.0)
         return alpha
+
+    def _alpha_names(self, job: Job) -> tuple[str, ...]:
+        return (*self.dimensions, COVERAGE) if job.is_saturated else self.dimensions
 
     def outgrows_vectors(self, documents: int) -> bool:
         """Whether so many documents need corpus vectors learned anew. The old ones would harm."""
@@ -210,7 +219,7 @@ class Model:
         if len(self._scorings) > _KEPT_SCORINGS:
             self._scorings.clear()
         return self._scorings.setdefault(
-            (job, measure, scoring.alpha, scoring.dense_alpha), scoring
+            (job, measure, scoring.alpha, scoring.dense_alpha, scoring.coverage_alpha), scoring
         )
 
     @cached_property
@@ -228,10 +237,12 @@ class Model:
         sizes = dict(zip(names, self.summary.vocabulary, strict=True))
         resolved = resolve_alpha(
             self.alpha(name) if alpha is None else alpha,
-            self.dimensions,
+            self._alpha_names(job),
             {group: sizes[group] for group in self.analysis.groups},
         )
-        sparse, dense = np.split(resolved, [len(names)])
+        sparse, dense, coverage = np.split(resolved, [len(names), len(self.dimensions)])
+        if not (sparse.any() or dense.any()):
+            raise InputError(f"{COVERAGE} finds nothing alone; give word a weight in alpha too.")
         finds = not dense.any() or self.finds_by_vectors
         if measure == "cityblock" and dense.any() and alpha is not None:
             raise InputError("City-block distance takes sparse dimensions only; mend alpha.")
@@ -243,6 +254,7 @@ class Model:
             measure="dot" if job.is_saturated else measure,
             alpha=tuple(sparse.tolist()),
             dense_alpha=tuple(dense.tolist()),
+            coverage_alpha=float(coverage.sum()),
             sources=tuple(map(names.index, self.dense_dimensions.values())),
             saturation=saturation if job.is_saturated else None,
             window=0 if finds or measure in DISTANCES or not sparse.any() else WINDOW,

@@ -9,6 +9,7 @@ from hvsm.arrays import Array, Floats, Integers, Keys, select_rows
 from hvsm.compiled import kernel, lean_kernel
 from hvsm.model.model import Model
 from hvsm.space.counts import Counts
+from hvsm.space.dense import quantised, unit_vectors
 from hvsm.space.scoring import Scoring
 from hvsm.space.terms import DIMENSION_MASK, position_of
 
@@ -204,6 +205,8 @@ def weigh(
     if scoring.is_dense:
         if vectors is None:
             vectors = model.embed(counts, frequencies, is_query=scoring.job.is_saturated)
+        if not scoring.saturation:  # As stored, so that the measure is symmetric.
+            vectors = unit_vectors(quantised(vectors))
         dense = _lengthen(
             np.ascontiguousarray(vectors), norms, scoring.source_numbers,
             scoring.squared_dense_alpha, sizes,

@@ -30,7 +30,7 @@ _STARTING_ALPHA = {
 }
 # These and the slope are checked by benchmarks/search.py.
 _SEARCH_ALPHA = dict.fromkeys(PARTS_OF_SPEECH, 0.35) | {
-    "phrase": 0.0, "exact": 0.3, "function": 1.0, "pair": 0.35, "meaning": 1.5,
+    "phrase": 0.0, "exact": 0.3, "function": 1.0, "pair": 0.35, "meaning": 1.5, "coverage": 1.0,
 }  # fmt: skip
 # Where a job differs.
 _STARTING_ALPHA_OF = {

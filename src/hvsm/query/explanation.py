@@ -8,11 +8,12 @@ import numpy as np
 
 from hvsm.arrays import Integers
 from hvsm.model import Comparison, Model, Queries, compare
+from hvsm.space.scoring import COVERAGE
 from hvsm.space.terms import dimension_of
 from hvsm.stores.protocol import Ranking
 
 WHOLE_VECTOR = "(word vectors)"
-COVERAGE, ALL_WORDS = "coverage", "(all the words)"
+ALL_WORDS = "(all the words)"
 
 
 @dataclass(frozen=True, slots=True)

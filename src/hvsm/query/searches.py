@@ -111,8 +111,8 @@ def searches(
 
 def constrain(queries: Queries, groups: tuple[Array, ...]) -> None:
     """Give the queries the first four columns of Constraints, and bonuses to suit their weights."""
-    dense_share = sum(queries.scoring.dense_alpha)
-    bonuses = bonuses_of(queries.bounds, queries.boosts, queries.sizes, dense_share)
+    shares = sum(queries.scoring.dense_alpha), queries.scoring.coverage_alpha**2
+    bonuses = bonuses_of(queries.bounds, queries.boosts, queries.sizes, *shares)
     queries.constraints = Constraints(groups[0], groups[1], groups[2], groups[3], bonuses)
 
 

@@ -238,12 +238,14 @@ def want_words(
 
 
 @kernel
-def bonuses_of(bounds: Integers, boosts: Floats, sizes: Floats, dense_share: float) -> Floats:
-    """More than any document can score without them, so the tiers never mix."""
+def bonuses_of(
+    bounds: Integers, boosts: Floats, sizes: Floats, dense_share: float, share: float
+) -> Floats:
+    """At a `share` of 1, more than any document can score without them, so the tiers never mix."""
     bonuses = np.empty((len(sizes), 2))
     for row in range(len(sizes)):
         most = 0.0
         for entry in range(bounds[row], bounds[row + 1]):
             most += (K1 + 1) * boosts[entry]
-        bonuses[row, 0] = bonuses[row, 1] = most + dense_share * np.sqrt(sizes[row])
+        bonuses[row, 0] = bonuses[row, 1] = share * (most + dense_share * np.sqrt(sizes[row]))
     return bonuses

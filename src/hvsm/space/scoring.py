@@ -18,6 +18,8 @@ from hvsm.space.norms import Norm
 MEASURES = ("cosine", "dot", "euclidean", "cityblock")
 DISTANCES = ("euclidean", "cityblock")
 K1 = 1.5
+# The dimension of a search in which a document scores for holding all of the words.
+COVERAGE = "coverage"
 # Vectors that do not find documents themselves re-score this many of the best hits by words.
 WINDOW = 50
 
@@ -70,6 +72,7 @@ class Scoring:
     measure: str
     alpha: tuple[float, ...]
     dense_alpha: tuple[float, ...] = ()
+    coverage_alpha: float = 0.0
     sources: tuple[int, ...] = ()
     saturation: Saturation | None = None
     window: int = 0

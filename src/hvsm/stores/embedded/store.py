@@ -45,6 +45,7 @@ class EmbeddedStore:
         self._manifest = str(self._folder / MANIFEST)
         self._current: tuple[tuple[int, int], EmbeddedSnapshot] | None = None
         self._lease_end = 0.0
+        self._stands_in = False
         self._replacer: int | None = None  # the thread that is within `replacing`
 
     def exists(self) -> bool:
@@ -107,6 +108,7 @@ class EmbeddedStore:
         """Answer from another folder, for as long as this one's manifest stays as it is."""
         status = Path(self._manifest).stat()
         self._current = (status.st_ino, status.st_mtime_ns), copy._snapshot()
+        self._stands_in = True
 
     @contextmanager
     def write(self, start: Model | None = None, *, appends: bool = False) -> Iterator[Writer]:
@@ -114,6 +116,10 @@ class EmbeddedStore:
             with self._writer(start, None) as writer:
                 yield writer
             return
+        if not start and self._stands_in:
+            raise OutdatedIndexError(
+                f"{self.location} has an older format and is read-only; write to a copy of it."
+            )
         is_new_folder = not os.path.lexists(self._folder)
         if start:
             self._refuse_if_taken()
