@@ -72,8 +72,8 @@ class Blend:
         if not is_new.any():
             return shares
         texts, votes = row_of_entries(top.bounds), top.scores**power
-        new_part = np.bincount(texts, votes * is_new, len(shares))
-        new_part /= np.maximum(np.bincount(texts, votes, len(shares)), 1e-300)
+        cast = np.maximum(np.bincount(texts, votes, len(shares)), 1e-300)
+        new_part = np.bincount(texts, votes * is_new, len(shares)) / cast
         shares = mixed(shares, by_vote, new_part, multi_label=multi_label)
 
         # The last neighbour stands for the older ones that may follow it.

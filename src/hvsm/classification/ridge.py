@@ -50,7 +50,7 @@ class Profiles:
         dense = np.empty((len(counts), 0), np.float32)
         if kept.dense is not None:
             # The dense dimensions are summed into one of their joint length, which costs far less.
-            dense = np.einsum("d,drw->rw", np.float32(scoring.dense_alpha), kept.dense)
+            dense = np.einsum("d,drw->rw", np.array(scoring.dense_alpha, np.float32), kept.dense)
             joint = scoring.squared_dense_alpha @ np.einsum("drw,drw->dr", kept.dense, kept.dense)
             dense *= (scales * np.sqrt(joint) * inverse_lengths(dense)).astype(np.float32)[:, None]
         marks = (kept.keys * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)

@@ -56,7 +56,8 @@ class Pairs:
             np.add.at(products[span], (parts.rows, dimension_of(parts.keys)), parts.parts)
             products[span, sparse:], bonuses[span] = parts.dense_parts.T, parts.bonuses
         norms = model.norms(counts.matrix())[queries.scoring.norm].T[rows]
-        has_vectors = np.zeros((len(rows), 0), bool) if dense is None else dense.any(axis=2).T[rows]
+        vectors = np.zeros((0, len(distinct), 0)) if dense is None else dense
+        has_vectors = np.asarray(vectors.any(axis=2)).T[rows]
         return cls(sizes, products, norms.astype(np.float64), has_vectors, bonuses, gains)
 
     @classmethod

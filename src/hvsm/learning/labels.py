@@ -27,7 +27,7 @@ from hvsm.space.dense import MEANING
 from hvsm.stores.protocol import Snapshot
 
 MAX_LABELS = 5_000
-# The SVM's time grows with the labels, so past this many it must be asked for.
+# The SVM's time grows with the labels, so past this many it must have been asked for.
 MAX_UNASKED_SVM_LABELS = 500
 # Of those that score the same, the first is kept.
 _SVM_WEIGHTS = (0.6, 0.8, 0.4, 1.0, 0.0)
@@ -69,7 +69,7 @@ class _Study:
             svm = self._learn_svm()
         if vote and svm:
             self._learn_blend(trials, votes, svm)
-        return vote, svm and svm.choice
+        return vote, svm.choice if svm else None
 
     def _learn_vote(self, trials: VoteTrials) -> tuple[Settings, list[Trial[Settings]]]:
         """The best settings, and the best vote of each kind that was allowed."""
@@ -78,11 +78,9 @@ class _Study:
             key: self.options[key] for key in ("weighting", "max_terms") if key in self.options
         }
         start = trials.trial(Settings(power=starting_power(model.summary.has_short_texts), **fixed))
-        current = Settings(
-            alpha={job: alpha for job, alpha in model.settings.alpha.items() if job == JOB},
-            **{name: getattr(model.settings, name) for name in VOTE_SETTINGS}
-            | {"power": model.power},
-        )
+        kept = {name: getattr(model.settings, name) for name in VOTE_SETTINGS}
+        alpha = {job: own for job, own in model.settings.alpha.items() if job == JOB}
+        current = replace(Settings(alpha=alpha, **kept), power=model.power)
         before = start if start.choice == current else trials.trial(current)
         votes = tune_votes(trials, start, fixed, with_ridge=kind != "plain")[kind == "ridge" :]
         best = self._best(votes if kind == "ridge" else [start, *votes])
@@ -184,10 +182,10 @@ def learn_from_labels(
     _refuse_unlearnable(labels)
     most = None if options.get("kernel", "linear") == "linear" else MAX_KERNEL_DOCUMENTS
     sample = draw(snapshot, progress, options.get("sample"), most)
-    with_svm = method == SVM or (method is None and len(labels) <= MAX_UNASKED_SVM_LABELS)
+    is_affordable = len(labels) <= MAX_UNASKED_SVM_LABELS or SVM in snapshot.model.parts
+    with_svm = method == SVM or (method is None and is_affordable)
     study = _Study(snapshot.model, sample, options, progress)
     if method is None and not with_svm:
-        study.parts[SVM] = None
         logging.getLogger("hvsm").warning(
             "With %s labels an SVM is slow to train; hvsm fit --method svm does it all the same.",
             f"{len(labels):,}",

@@ -24,8 +24,8 @@ from hvsm.stores.protocol import Needs, Ranking, Selection, Snapshot
 
 JOB = "classify"
 LEADS = (2.0,)
-_RIDGE_SHORT = {"ridge": 0.3, "neighbors": 50}
-_RIDGE_LONG = {"ridge": 0.3, "neighbors": 100, "max_terms": 128}
+_RIDGE_SHORT: dict[str, Any] = {"ridge": 0.3, "neighbors": 50}
+_RIDGE_LONG: dict[str, Any] = {"ridge": 0.3, "neighbors": 100, "max_terms": 128}
 _MANY_TERMS = 512
 _BATCH = 256
 _KEPT_SEARCHES = 4
