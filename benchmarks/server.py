@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from functools import partial
 from statistics import mean, median
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from benchmarks import synthetic
 from benchmarks.corpora import load, parser, texts
 from benchmarks.timing import seconds, timed
-from hvsm import Index
+from hvsm import Document, Index
 from hvsm.compiled import on_all_cores
 from hvsm.stores import Connection, open_store
 from hvsm.stores.server import bulk
@@ -160,12 +161,13 @@ def classification(arguments):
 
 def size(arguments):
     """A server keeps a copy of each request for about half a minute, and a merge then drops it."""
-    print("20news")
-    with opened("20news", arguments, partial(load, arguments.data, "20news", "train")) as both:
+    print("r52")
+    with opened("r52", arguments, partial(load, arguments.data, "r52", "train")) as both:
         index, peer = both
         print(f"  size, hvsm as written{index.info()['bytes'] / 1e6:23,.1f} MB")
         time.sleep(arguments.pause)
         peer.merge(index.info()["generation"])
+        time.sleep(arguments.pause)  # until the server has removed the old segments
         print(f"  size, hvsm after a merge{index.info()['bytes'] / 1e6:20,.1f} MB")
         print(f"  size, text field{peer.size() / 1e6:28,.1f} MB")
 
@@ -194,7 +196,8 @@ def writes(arguments):
     """Each write is one new document, and is visible when it returns."""
     print("r52")
     with opened("r52", arguments, partial(load, arguments.data, "r52", "train")) as (index, peer):
-        fresh = iter(load(arguments.data, "r52", "test"))
+        test = load(arguments.data, "r52", "test")
+        fresh = (Document(id=uuid4().hex, text=own.text, labels=own.labels) for own in test)
         times = {"hvsm": [], "text field": []}
         for _ in range(arguments.writes):
             document = next(fresh)

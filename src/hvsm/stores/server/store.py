@@ -41,18 +41,20 @@ class ServerStore:
         self._catalog = Catalog(client, shards=shards, replicas=replicas)
         self._follower = Follower(self._open)
         self._revisions: Revisions | None = None
-        self._replacing = threading.local()  # has `lock` within `replacing`
+        # It has `lock` within `replacing`, and `target` within an append.
+        self._thread = threading.local()
 
     def exists(self) -> bool:
         return self._catalog.newest() is not None
 
     def read(self, job: Callable[[Snapshot], Answer]) -> Answer:
-        return self._follower.read(job)
+        # An append has just checked its snapshot, which spares its own reads a request each.
+        return self._follower.read(job, getattr(self._thread, "target", None))
 
     @contextmanager
     def write(self, start: Model | None = None, *, appends: bool = False) -> Iterator[Writer]:
         with ExitStack() as stack:
-            lock: Lock | None = getattr(self._replacing, "lock", None)
+            lock: Lock | None = getattr(self._thread, "lock", None)
             target = None if lock else self._append_target(start, appends)
             if not lock and not target:
                 lock = stack.enter_context(self._locked())
@@ -60,6 +62,8 @@ class ServerStore:
                 if target := self._append_target(start, appends):
                     stack.close()
             if target:
+                self._thread.target = target
+                stack.callback(setattr, self._thread, "target", None)
                 appender = Appender(self._catalog, self._follower, target, self._wait)
                 yield stack.enter_context(closing(appender))
             else:
@@ -84,11 +88,11 @@ class ServerStore:
     def replacing(self) -> Iterator[None]:
         with self._locked() as lock:
             self._close_writes()
-            self._replacing.lock = lock
+            self._thread.lock = lock
             try:
                 yield
             finally:
-                del self._replacing.lock
+                del self._thread.lock
 
     def drop(self) -> None:
         existed = self.exists()
