@@ -54,7 +54,7 @@ class Collection:
         return [[hit.id for hit in hits] for hits in found]
 
     def bm25(self, language="en"):
-        """With the language's stemmer and hvsm's function words; for Chinese, characters and pairs."""
+        """With a stemmer and hvsm's function words, or for Chinese with characters and pairs."""
         import bm25s
 
         def tokens(own):
@@ -83,7 +83,7 @@ def _row(name: str, values) -> list[str]:
 
 
 def cases(options, _) -> None:
-    """Each line of --cases has `documents`, a `query`, the id to come `first` and those `absent`."""
+    """A line of --cases has `documents`, a `query`, the id to come `first`, and those `absent`."""
     if not options.cases.is_file():
         print(f"There are no cases at {options.cases}.\n")
         return

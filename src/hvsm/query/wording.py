@@ -31,7 +31,7 @@ CARRYING = 16  # It is a function word that carries the query.
 JOINED = 32  # It is as one with the word before: in a name, or among function words alone.
 KEYWORD = 64  # Its query is a few keywords, all of which a good hit has, and no description.
 
-# The most content words that are taken for keywords. A name is one, as are two Chinese characters.
+# The most content words that are taken for keywords. A name is one, and a Chinese character less.
 MAX_KEYWORDS = 5
 # The parts of a name count in full, so the whole counts for less than a word, and the other way
 # round in a token such as KX4410.
@@ -44,6 +44,7 @@ SYLLABLE_PAIR_SHARE = 7.0
 HOMOGRAPH_SHARE = 0.8
 # In a description, one "not" or "up" matters less.
 DESCRIPTIVE_SHARE = 0.25
+_SYLLABLE_SIZE = 0.75
 _MAX_SPANS = 96
 # The store is asked about so many of a query's rare words; the rest are taken to be there.
 _MAX_DOUBTED = 64
@@ -109,7 +110,9 @@ def _mark(words: Array, statuses: Array) -> int:
         if not word.flags & HYPHENATED:
             name_start = min(name_start, np.int64(word.first))
         if word.flags & (CONTENT | NAME | PART) == CONTENT:
-            size += 0.5 if word.flags & UNSPACED else 0.0 if statuses[at] & JOINED else 1.0
+            size += (
+                _SYLLABLE_SIZE if word.flags & UNSPACED else 0.0 if statuses[at] & JOINED else 1.0
+            )
         is_particle = at > 0 and (before.tag == VERB or at == len(words) - 1)
         carries = word.flags & (CONTENT | DECISIVE) or (word.flags & PARTICLE and is_particle)
         if word.flags & FUNCTION and (carries or not contents):
@@ -131,7 +134,8 @@ def _share(words: Array, statuses: Array, one: int, other: int, is_function: boo
         return carrying if is_function else PART_SHARE if flags & PART else share
     if statuses[other] & JOINED:
         joined = SYLLABLE_PAIR_SHARE if flags & UNSPACED else JOINED_PAIR_SHARE
-        return 0.0 if flags & NAME else joined
+        is_light = flags & UNSPACED and not (flags & CONTENT or status & (CARRYING | QUOTED))
+        return 0.0 if flags & NAME or is_light else joined
     if flags & PART:
         return 0.0
     if words[one].flags & words[other].flags & CONTENT or status & QUOTED:
@@ -228,8 +232,8 @@ def want_words(
                 covered = np.int64(word.first)
             elif status & CARRYING:
                 keys[end] = stem | np.uint64(exact + 1)
-            elif word.flags & HOMOGRAPH and word.flags & CAPITAL and word.end - word.start > 2:
-                keys[end] = stem  # As in "May invoice".
+            elif word.flags & HOMOGRAPH and at == first and word.end - word.start > 1:
+                keys[end] = stem  # As in "May invoice" or "us visa".
             else:
                 continue
             groups[end], kinds[end], end = last + at, PREFERRED, end + 1
