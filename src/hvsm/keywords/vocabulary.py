@@ -55,7 +55,8 @@ def _encoded(model: Model, words: list[str]) -> Vocabulary:
     holders = holders_of(model, stems)
     shared = np.flatnonzero(holders > 1)
     words, stems, holders = [words[at] for at in shared], stems[shared], holders[shared]
-    order = np.lexsort((list(map(len, words)), _rarity_as_spelled(model, words), -holders))
+    lengths = np.array(list(map(len, words)))
+    order = np.lexsort((lengths, _rarity_as_spelled(model, words), -holders))
     kept = order[np.sort(np.unique(stems[order], return_index=True)[1])][:_MOST_ENCODED]
     words = [words[at] for at in kept]
     common = np.count_nonzero(holders[kept] >= least_common(model.summary.documents))

@@ -35,8 +35,8 @@ class BuiltinVectors:
     def __init__(self, tables: Bundle) -> None:
         self.width: int = tables.meta["width"]
         self.fingerprint: str = tables.meta["fingerprint"]
-        names = "characters", "pairs", "buckets", "merges", "table"
-        self._tables = tuple(tables[name] for name in names)
+        merging = tables["pairs"], tables["buckets"], tables["merges"]
+        self._tables = (tables["characters"], *merging, tables["table"])
         self._idle: list[tuple[Array, Array]] = []
 
     def embed(self, texts: Sequence[str], is_query: bool) -> Array:

@@ -49,7 +49,7 @@ class ObjectVectors:
         try:
             vectors = np.asarray(given, np.float32)
         except (TypeError, ValueError):
-            vectors = np.empty(0)
+            vectors = np.empty(0, np.float32)
         is_matrix = vectors.ndim == 2 and len(vectors) == len(texts)
         if not (is_matrix and 2 <= vectors.shape[1] <= MAX_WIDTH and np.isfinite(vectors).all()):
             raise InputError(
