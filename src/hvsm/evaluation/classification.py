@@ -104,7 +104,7 @@ def cross_validate(
         if not answers:
             svc.tune(kept, within)
         others = labelling.fresh_index(model, sample, kept, within)
-        answers += labelling.answers(others, [sample.texts[row] for row in held], within)
+        answers += labelling.answers(others, [sample.texts[row] for row in held.tolist()], within)
         baseline += svc.answers(kept, held, within)
     order = np.argsort(places, kind="stable")
     trial = _Trial([sample.ids[row] for row in order], sample.labels_of(order), answers, baseline)

@@ -23,7 +23,9 @@ class _Outcomes:
     """One side's outcomes as sparse [case, label] arrays, so that a resample is one product."""
 
     def __init__(self, expected: Sequence[Labels], given: Sequence[Labels], names: list[str]):
-        self.expected, self.given = indicators(expected, names), indicators(given, names)
+        self.expected, self.given = (
+            indicators(list(map(sorted, own)), names) for own in (expected, given)
+        )
         self.right = self.expected.multiply(self.given)
         self.exact = np.array([a == b for a, b in zip(expected, given, strict=True)], np.float64)
 

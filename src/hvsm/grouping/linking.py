@@ -5,6 +5,8 @@ of the first few members of each, so only those are indexed and looked up. This 
 filter of Xiao, Wang, Lin and Yu, "Efficient similarity joins for near duplicate detection" (2008).
 """
 
+from typing import Any
+
 import numpy as np
 
 from hvsm.arrays import Array, Integers, Keys
@@ -86,7 +88,7 @@ def _link(
 
 
 @kernel
-def _root(parents: Integers, own: int) -> int:
+def _root(parents: Integers, own: Any) -> Any:
     while parents[own] != own:
         parents[own] = parents[parents[own]]
         own = parents[own]
@@ -94,7 +96,7 @@ def _root(parents: Integers, own: int) -> int:
 
 
 @kernel
-def _past_group(entries: Array, first: int, parents: Integers, group: int) -> int:
+def _past_group(entries: Array, first: Any, parents: Integers, group: int) -> Any:
     """The next entry of another group. The way is remembered, so a large group costs one step."""
     past = first
     while past != _NONE and _root(parents, np.int64(entries[past, _SET])) == group:
