@@ -80,10 +80,10 @@ def run(command, calls=None, point=-1, fault=None):
         if counts and next(counter) == point:
             fault()
 
-    def watched_write(*arguments):
+    def watched_write(*arguments, **options):
         threading.setprofile(watch)
         sys.setprofile(watch)
-        return write(*arguments)
+        return write(*arguments, **options)
 
     EmbeddedStore.write = watched_write
 

@@ -9,7 +9,7 @@ from tests.samples import ROOT
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("rounds", [10, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [12, pytest.param(200, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("fault", ["kill", "interrupt", "full-disk"])
 def test_the_index_is_as_before_or_as_after(tmp_path, fault, rounds):
     command = [sys.executable, "-m", "tests.embedded.faults", tmp_path, fault, str(rounds)]
