@@ -62,7 +62,8 @@ def learn_from_judgments(
     held_out = [quality(*learn(folds != fold))[folds == fold] for fold in range(FOLDS)]
     learned, unchanged = np.concatenate(held_out).mean(), quality(usual, default).mean()
     slope, best = learn(folds >= 0) if learned > unchanged else (usual, default)
-    alpha = dict(zip(snapshot.model.dimensions, best.alpha + best.dense_alpha, strict=True))
+    alpha = models[usual].alpha(JOB)
+    alpha |= zip(snapshot.model.dimensions, best.alpha + best.dense_alpha, strict=True)
     outcome = Outcome(
         alpha=alpha,
         settings={"slope": slope},
