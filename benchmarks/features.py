@@ -44,8 +44,8 @@ def milliseconds(work: Workload, data: Path, folder: Path) -> dict[str, float]:
     }
     figures = {}
     for name, (inputs, ask) in queries.items():
-        ask(inputs[0])
-        figures[name] = 1000 * seconds(list, map(ask, inputs)) / len(inputs)
+        list(map(ask, inputs[::2]))  # A rare path, such as a typo's, must be warm too.
+        figures[name] = 1000 * seconds(list, map(ask, inputs[1::2])) / len(inputs[1::2])
     # The mean counts the recounts and merges that some of the writes set off.
     new = [
         Document(id=f"new{n}", text=document.text, labels=document.labels)
