@@ -118,7 +118,7 @@ def opened(name, arguments, documents):
 
 
 def race(jobs, queries, arguments, labels=None):
-    """The first and the best of alternating rounds: Java compiles, and hvsm keeps analysed texts."""
+    """The first and the best of alternating rounds: both sides warm up."""
     rounds, answers = {name: [] for name in jobs}, {}
     for _ in range(arguments.rounds):
         for name, job in jobs.items():

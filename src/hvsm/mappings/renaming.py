@@ -66,8 +66,8 @@ class _Names:
             if name is None or self._is_mapped(name):
                 return {kind: body}
             return _on_facets(kind, self._users_field(name), body[name])
-        if kind == "exists" and not self._is_mapped(name := str(body.get("field"))):
-            return facet_clause(having(self._users_field(name), KINDS))
+        if kind == "exists" and not self._is_mapped(field := str(body.get("field"))):
+            return facet_clause(having(self._users_field(field), KINDS))
         for name in _named_within(kind, body):
             if not self._is_mapped(name):
                 raise _needs_full_name(kind, self._users_field(name))

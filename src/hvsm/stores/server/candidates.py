@@ -65,7 +65,7 @@ def _products(ours: Array, owners: Integers, theirs: Array, rows: Integers) -> A
             total = np.float32(0)
             for axis in range(len(one)):
                 total += one[axis] * np.float32(other[axis])
-            products[dimension, place] = max(total, 0)
+            products[dimension, place] = total if total > 0 else 0
     return products
 
 
@@ -96,7 +96,7 @@ class Pool:
     ) -> None:
         scoring, rows, keys = self._scoring, row_of_entries(counts.bounds), counts.keys
         values, dimensions = coordinates(self._model, scoring, counts), dimension_of(keys)
-        norms = np.zeros((len(scoring.alpha), len(counts)))
+        norms: Array = np.zeros((len(scoring.alpha), len(counts)))
         if not scoring.saturation:  # Otherwise a constraint may name any dimension.
             kept = ((scoring.squared_alpha > 0) | scoring.is_source)[dimensions]
             rows, keys, values, dimensions = rows[kept], keys[kept], values[kept], dimensions[kept]
@@ -107,7 +107,7 @@ class Pool:
         bounds = bounds_of(np.bincount(rows, minlength=len(counts)))
         spans = pairwise(bounds.tolist())
         order = np.concatenate([rows[:0], *(a + keys[a:b].argsort() for a, b in spans)])
-        has_vectors = None if dense is None else dense.any(axis=2)
+        has_vectors = None if dense is None else np.asarray(dense.any(axis=2))
         with self._adding:
             first = len(self.ids)
             start = int(self._bounds[first])

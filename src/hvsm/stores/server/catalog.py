@@ -172,7 +172,7 @@ class Catalog:
 
     def close_writes(self, generation: Generation) -> None:
         """From here an append fails, even one that is under way, and waits for the lock."""
-        aliases = self._aliases_of(generation) | {read_alias(generation.name): {}}
+        aliases: Json = self._aliases_of(generation) | {read_alias(generation.name): {}}
         try:
             # A swap that would have to leave an alias behind is refused before the work.
             self._act([_add(generation, *alias) for alias in aliases.items()])

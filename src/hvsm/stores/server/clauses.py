@@ -189,4 +189,4 @@ def _folded(model: Model, queries: Queries, boosts: Floats) -> Floats:
     entry_of[positions] = words
     targets = np.where(np.isin(dimensions, groups), entry_of[known.find(places)], -1)
     targets = np.where(targets < 0, np.arange(len(boosts)), targets)
-    return np.bincount(targets, boosts, len(boosts))
+    return np.bincount(targets, boosts, len(boosts)).astype(np.float64)

@@ -151,7 +151,7 @@ def _estimates(
     factors = np.sqrt(true / np.where(own > 0, own, 1.0))
     norms *= factors
     norms[: Norm.IDF_L1] *= factors
-    has_vectors = None if dense is None else dense.any(axis=2)
+    has_vectors = None if dense is None else np.asarray(dense.any(axis=2))
     scales = {fields.FREQUENCY: factors.astype(np.float32)}
     for scoring in map(model.scoring, ESTIMATED_JOBS):
         sizes = scoring.sizes(norms[scoring.norm], has_vectors)

@@ -41,8 +41,8 @@ class Shortlist:
         return np.arange(len(self.owners)) - self.owners.searchsorted(self.owners)
 
     def take(self, places: Array) -> "Shortlist":
-        columns = self.owners, self.marks, self.by_words, self.dense
-        return Shortlist(*(column[places] for column in columns))
+        owners, marks = self.owners[places], self.marks[places]
+        return Shortlist(owners, marks, self.by_words[places], self.dense[places])
 
     def first(self, count: int, scores: Floats, scoring: Scoring) -> "Shortlist":
         """Each query's best hits by `scores`, in order. Of equals, the larger mark comes first."""

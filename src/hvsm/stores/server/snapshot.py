@@ -185,7 +185,7 @@ def census(reader: Reader, others: Iterable[Json] = ()) -> tuple[int, int, list[
     """
     revision = reader.revision
     uncounted = {"range": {_REVISION: {"gt": revision.stamp()}}}
-    queries = chain([{"match_all": {}}, uncounted], others)
+    queries: Iterable[Json] = chain([{"match_all": {}}, uncounted], others)
     documents, written, *counts = reader.counts_matching(queries)
     gone = max(revision.model.summary.documents - (documents - written), 0)
     return documents, max(written, gone), counts

@@ -120,8 +120,8 @@ class SpoolingWriter:
         self._fields.update(field for field, _, _ in facets(document.metadata))
         if len(self._fields) > fields.MAX_METADATA_FIELDS:
             raise document.error(
-                f"an index on a server takes {fields.MAX_METADATA_FIELDS} metadata fields, and this "
-                "document brings more; keep data in values rather than in field names"
+                f"an index on a server takes {fields.MAX_METADATA_FIELDS} metadata fields, and "
+                "this document brings more; keep data in values rather than in field names"
             )
 
 
