@@ -74,7 +74,8 @@ def test(pytest_arguments):
     run(PROGRAMS / "python", "-m", "tests.servers.spacy_models")
     # The tests start hundreds of processes, which may be set to write no bytecode themselves.
     run(PROGRAMS / "python", "-m", "compileall", "-q", "src")
-    run(PROGRAMS / "python", "-m", "pytest", *pytest_arguments)
+    workers = ["--numprocesses=2", "--dist=loadgroup"]
+    run(PROGRAMS / "python", "-m", "pytest", *workers, *pytest_arguments)
 
 
 def main(arguments):

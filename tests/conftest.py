@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs all the tests of an engine, and so is the only one to start it."""
+    for item in items:
+        parameters = getattr(getattr(item, "callspec", None), "params", {}).values()
+        engines = [value for value in parameters if isinstance(value, str) and value in ENGINES]
+        item.add_marker(pytest.mark.xdist_group(engines[0] if engines else item.path.parent.name))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

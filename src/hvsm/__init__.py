@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hvsm.index import Index as Index
     from hvsm.indexer import Changes as Changes
     from hvsm.query.hits import Hit as Hit
+    from hvsm.query.hits import Hits as Hits
     from hvsm.sklearn import HyperKNeighborsClassifier as HyperKNeighborsClassifier
     from hvsm.sklearn import HyperVectorizer as HyperVectorizer
     from hvsm.sklearn import KeywordVectorizer as KeywordVectorizer
@@ -20,6 +21,7 @@ _MODULES = {
     "Classification": "classification.classifier",
     "Document": "document",
     "Hit": "query.hits",
+    "Hits": "query.hits",
     "HvsmError": "errors",
     "HyperKNeighborsClassifier": "sklearn",
     "HyperVectorizer": "sklearn",
