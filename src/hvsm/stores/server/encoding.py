@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 from xxhash import xxh3_64_intdigest
 
+from hvsm.analysis.analyzer import batched
 from hvsm.analysis.settings import BUILTIN
 from hvsm.analysis.words import WordList
 from hvsm.arrays import Array, Floats, Keys, bounds_of, row_of_entries
@@ -118,7 +119,10 @@ def _terms(model: Model, counts: Counts, matrix: TermMatrix, postings: Floats) -
     names = model.analysis.dimensions
     cells = row_of_entries(counts.bounds) * len(names) + dimension_of(counts.keys)
     order = np.argsort(cells, kind="stable")
-    distinct = np.array(features_of(matrix.terms.keys, model.analyzer.names(counts.texts)), object)
+    known: dict[int, str] = {}
+    for texts in batched(counts.texts, str, len(counts)):
+        known |= model.analyzer.names(texts)
+    distinct = np.array(features_of(matrix.terms.keys, known), object)
     features, values = distinct[matrix.columns[order]].tolist(), rounded(postings[order]).tolist()
     bounds = bounds_of(np.bincount(cells, minlength=len(counts) * len(names))).tolist()
     for first in range(0, len(bounds) - 1, len(names)):

@@ -11,12 +11,14 @@ from weakref import ref
 
 import numpy as np
 
+from hvsm.analysis.analyzer import batched
 from hvsm.arrays import Array, Integers, bounds_of
 from hvsm.document import MAX_ID_BYTES, Document
 from hvsm.errors import StorageError
 from hvsm.mappings import fields
 from hvsm.mappings.schema import Json
 from hvsm.mappings.scoring import Filters
+from hvsm.model import Model
 from hvsm.model.model import VECTORS
 from hvsm.space.counts import Counts
 from hvsm.space.dense import quantised, unit_vectors
@@ -153,7 +155,7 @@ class ServerTable:
         model, hits = self._reader.revision.model, self._with_counts(rows)
         texts = [self._layout.document(hit).text for hit in hits]
         if not keeps_counts(model) or not hits or not self.are_derived(rows).all():
-            return model.analyzer.count(texts)
+            return counts_of(model, texts)
         keys, counts = zip(*(unpacked(_bytes(hit, _COUNTS, b"")) for hit in hits), strict=True)
         bounds = bounds_of(list(map(len, keys)))
         return Counts(bounds, np.concatenate(keys), np.concatenate(counts), texts)
@@ -198,6 +200,12 @@ class ServerTable:
                 "it was found; run the query again."
             )
         return hit
+
+
+def counts_of(model: Model, texts: Sequence[str], *, with_words: bool = False) -> Counts:
+    """In small batches, since analysis takes many times the memory of a text."""
+    batches = batched(texts, str, PAGE_HITS)
+    return Counts.join([model.analyzer.count(own, with_words=with_words) for own in batches])
 
 
 def id_queries(ids: Iterable[str]) -> Iterator[Json]:

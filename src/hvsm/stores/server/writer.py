@@ -20,7 +20,7 @@ from hvsm.stores.server import bulk
 from hvsm.stores.server.encoding import derived
 from hvsm.stores.server.following import Follower
 from hvsm.stores.server.layout import OwnLayout
-from hvsm.stores.server.reading import Reader, id_queries
+from hvsm.stores.server.reading import Reader, counts_of, id_queries
 from hvsm.stores.server.revisions import Revision
 from hvsm.stores.server.searching import search
 from hvsm.stores.server.snapshot import ServerSnapshot, census
@@ -102,7 +102,7 @@ class SpoolingWriter:
             hashes = _hashed(table.ids(rows))
             rows = rows[outdated.searchsorted(hashes) == outdated.searchsorted(hashes, "right")]
             documents = [table.document(row) for row in rows.tolist()]
-            counts = model.analyzer.count([own.text for own in documents], with_words=True)
+            counts = counts_of(model, [own.text for own in documents], with_words=True)
             dense = table.dense(rows) if model.encodes_texts else None
             records = [document.to_bytes() for document in documents]
             self._kept.append(
