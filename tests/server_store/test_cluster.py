@@ -7,7 +7,6 @@ import pytest
 
 from hvsm import Document, Index
 from hvsm.errors import IndexExistsError, IndexNotFoundError, InputError, StorageError
-from hvsm.stores import Connection
 from hvsm.stores.server import read_index, searching
 from tests.samples import ARTICLES, ARTICLES_PATH, build, ids
 from tests.servers.users import user_with
@@ -210,7 +209,10 @@ def test_a_name_cannot_stand_for_other_indexes(proxy, name):
 def test_a_source_is_read_as_of_one_moment_and_never_written(server, foreign, proxy, monkeypatch):
     monkeypatch.setattr(searching, "PAGE_HITS", 5)
     documents = read_index(
-        proxy.location(foreign), Connection(), text_columns=["post.body"], label_column="topic"
+        proxy.location(foreign),
+        destination=proxy.location(foreign),
+        text_columns=["post.body"],
+        label_column="topic",
     )
     first = next(documents)
     server.request("PUT", f"/{name_of(foreign)}/_doc/late?refresh=true", {"post": {"body": "x"}})
@@ -231,12 +233,12 @@ def test_a_source_query_narrows_and_keeps_in_sync(foreign, server_location, hvsm
 
 def test_a_missing_source_or_a_bad_source_query_is_named(foreign):
     with pytest.raises(InputError, match="no such index"):
-        list(read_index(foreign + "x", Connection()))
+        list(read_index(foreign + "x", destination=foreign))
     with pytest.raises(InputError, match="source query"):
-        list(read_index(foreign, Connection(), source_query={"trem": {}}))
+        list(read_index(foreign, destination=foreign, source_query={"trem": {}}))
 
 
 def test_an_hvsm_index_is_a_source_too(articles):
-    assert sorted(read_index(articles, Connection()), key=lambda d: d.id) == sorted(
+    assert sorted(read_index(articles, destination=articles), key=lambda d: d.id) == sorted(
         ARTICLES, key=lambda d: d.id
     )
