@@ -137,7 +137,8 @@ class _Worker:
         if self._has_tags:
             lines = len(keys), new.written, code_points(new.folded)
             described = describe_types(*lines, self.lexicon.kinds)
-            _record_types(new.first, *described, *self._features, *self._tables[:2])
+            known, buckets, weights = self._features
+            _record_types(new.first, *described, known, buckets, weights, *self._tables[:2])
 
 
 class BuiltinTagger:

@@ -1,5 +1,7 @@
 """Words to counts per dimension."""
 
+from typing import Any
+
 import numpy as np
 
 from hvsm.analysis.tagged import COMPOUND, CONTENT, FUNCTION, NAME, PART
@@ -26,7 +28,8 @@ def count_words(
     for row in range(len(word_bounds) - 1):
         for word in words[word_bounds[row] : word_bounds[row + 1]]:
             rooms[row] += _NAME_TERMS if word.flags & (PART | NAME) else _TOKEN_TERMS
-    room = largest = 0
+    room: Any = 0
+    largest: Any = 0
     for own in rooms:
         room, largest = room + own, max(largest, own)
     bounds, keys = np.empty(len(word_bounds), np.int64), np.empty(room, np.uint64)

@@ -1,5 +1,7 @@
 """Gives each span its key, and decides where a function word is a content word too."""
 
+from typing import Any
+
 import numpy as np
 
 from hvsm.analysis.tagged import (
@@ -27,7 +29,7 @@ _IN_CAPITALS = CAPITAL | INNER_CAPITAL
 
 
 @lean_kernel
-def _is_named(tokens: Array, at: int, first: int, end: int, flags: int) -> bool:
+def _is_named(tokens: Array, at: int, first: int, end: int, flags: Any) -> bool:
     """Whether a function word's case or tag makes it a name: WHO, in May, vitamin A, the will."""
     if flags & _CASE == _IN_CAPITALS:
         loud = quiet = 0

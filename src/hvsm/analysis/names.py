@@ -4,6 +4,8 @@ Names nest. In ann.van-lee@example.org, van-lee is a name, so are ann.van-lee an
 and so is the whole.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hvsm.analysis.tagged import (
@@ -33,7 +35,7 @@ _LINE_FEED, _SOFT_HYPHEN = 10, 0xAD
 
 
 @lean_kernel
-def _binding(text: Array, end: int, start: int, kinds: Array) -> int:
+def _binding(text: Array, end: int, start: Any, kinds: Array) -> int:
     """How the characters between one token's end and the next one's start bind them."""
     sign, length, kind = text[end], start - end, kind_at(text, end, start, kinds)
     if length == 1 and (kind in (DASH, APOSTROPHE) or sign in (_UNDERSCORE, _AMPERSAND)):
@@ -120,6 +122,9 @@ def find_words(
     cuts = np.empty(MAX_PARTS + 1, np.int64)
     # For each binding: where the open name starts, its first position, and the links that it has.
     starts, firsts, is_linked = np.zeros((3, _APART), np.int64)
+    start: Any
+    end: Any
+    next_flags: Any
     count = text_end = word_bounds[0] = 0
     for row in range(len(lengths)):
         text_start, text_end = text_end, text_end + lengths[row]

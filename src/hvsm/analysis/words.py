@@ -16,7 +16,7 @@ _MOST_NEAR, _BLOCK, _LINE_END = 4096, 128, 10
 
 
 @lean_kernel
-def _letters_of(text: Array, start: int, end: int) -> Any:
+def _letters_of(text: Array, start: Any, end: int) -> Any:
     """A bit for each character; many characters share one."""
     letters = np.uint32(0)
     for at in range(start, end):

@@ -89,15 +89,13 @@ def _heaviest(
 
 def _is_word(model: Model, keys: Keys) -> Array:
     """Whether each term is in `word` or, in a scheme without it, in a part of speech."""
-    return (dimension_of(keys) == 0) | (model.analyzer.layout[1] == 0)
+    is_word: Array = (dimension_of(keys) == 0) | (model.analyzer.layout[1] == 0)
+    return is_word
 
 
 def _summed(rows: Integers, keys: Keys, values: Floats) -> tuple[Integers, Keys, Floats]:
     """The total of each row's values for each key, in the order of rows and then keys."""
     terms, numbers = TermSet.numbering(keys)
     cells, places = np.unique(rows << 32 | numbers, return_inverse=True)
-    return (
-        cells >> 32,
-        terms.keys[cells & 0xFFFFFFFF],
-        np.bincount(places, values, len(cells)) * 1.0,
-    )
+    totals = np.bincount(places, values, len(cells)).astype(np.float64)
+    return cells >> 32, terms.keys[cells & 0xFFFFFFFF], totals

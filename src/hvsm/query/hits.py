@@ -207,7 +207,7 @@ class Hit:
 
 
 def _only_hit(found: _Found) -> Hit:
-    return Hits.of(found, 0)[0]
+    return next(iter(Hits.of(found, 0)))
 
 
 class Hits(UserList[Hit]):
@@ -263,7 +263,8 @@ class Hits(UserList[Hit]):
         if "data" in self.__dict__:
             return Hits, (self.data,)
         found, query = self._source
-        return Hits.of, (found.part(query, *found.bounds[query : query + 2]), 0)
+        first, end = found.bounds[query : query + 2]
+        return Hits.of, (found.part(query, first, end), 0)
 
     def __copy__(self) -> "Hits":
         return Hits(list(self))

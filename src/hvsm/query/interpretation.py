@@ -1,13 +1,12 @@
 """What a search was taken to mean, where that is more than its words."""
 
-from collections import namedtuple
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from hvsm.analysis.folding import spelling
-from hvsm.analysis.tagged import CONTENT, FUNCTION, NAME, PART, SPAN, UNSPACED
+from hvsm.analysis.tagged import CONTENT, FUNCTION, NAME, PART, UNSPACED
 from hvsm.arrays import Array
 from hvsm.model.queries import EXCLUDED, REQUIRED
 from hvsm.query.phrases import Phrase, TextCheck
@@ -22,7 +21,20 @@ MAX_CORRECTED = 8
 # Among so many other words, quotes mark a title or a saying, which a good hit need not have.
 PROSE_WORDS, QUESTION_WORDS = 8, 4
 _SHOWN = 4
-_Span = namedtuple("_Span", SPAN.names)  # type: ignore[misc]
+
+
+class _Span(NamedTuple):
+    """The fields of analysis.tagged.SPAN."""
+
+    key: int
+    start: int
+    end: int
+    first: int
+    last: int
+    type: int
+    flags: int
+    tag: int
+    group: int
 
 
 class Remark(NamedTuple):

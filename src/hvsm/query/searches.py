@@ -68,7 +68,9 @@ def searches(
     """With `plain`, quotes, minus signs and stars are punctuation."""
     model, analyzer = snapshot.model, snapshot.model.analyzer
     operators = {
-        row: own for row, text in enumerate(() if plain else texts) if (own := operators_of(text))
+        row: found
+        for row, text in enumerate(() if plain else texts)
+        if (found := operators_of(text))
     }
     if operators:
         texts = [operators[row].text if row in operators else t for row, t in enumerate(texts)]
@@ -77,18 +79,18 @@ def searches(
     statuses, doubtful = doubt(words, exact, known.keys, known.buckets)
 
     meanings: dict[int, Interpretation] = {}
-    for row, own in operators.items():
+    for row, typed in operators.items():
         span = slice(*word_bounds[row : row + 2])
         meanings[row] = Interpretation()
-        meanings[row].apply(snapshot, own, words[span], statuses[span])
+        meanings[row].apply(snapshot, typed, words[span], statuses[span])
     for row in _settle(snapshot, tagged, statuses, texts) if doubtful else ():
         span = slice(*word_bounds[row : row + 2])
         meaning = meanings.setdefault(row, Interpretation())
         meaning.correct(snapshot, texts[row], words[span], statuses[span])
 
     counted = count_words(word_bounds, words, phrase, exact, True)
-    terms = weigh_words(word_bounds, words, statuses, *counted, exact)
-    groups = want_words(word_bounds, words, statuses, exact)
+    terms: tuple[Array, ...] = weigh_words(word_bounds, words, statuses, *counted, exact)
+    groups: tuple[Array, ...] = want_words(word_bounds, words, statuses, exact)
     for row, own in meanings.items():
         if (
             own.alternatives

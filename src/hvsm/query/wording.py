@@ -1,10 +1,11 @@
 """How much each word of a search counts, and what a document needs to hold all of them."""
 
+from typing import Any
+
 import numpy as np
 
 from hvsm.analysis.names import MAX_PARTS
 from hvsm.analysis.tagged import (
-    CAPITAL,
     CONTENT,
     DECISIVE,
     FUNCTION,
@@ -101,6 +102,7 @@ def _mark(words: Array, statuses: Array) -> int:
     for at in range(len(words)):
         contents += words[at].flags & (CONTENT | NAME) == CONTENT or statuses[at] & REPLACED > 0
         functions += words[at].flags & FUNCTION > 0
+    name_start: Any
     name_start, size = len(words) * MAX_PARTS, 0.0
     for at in range(len(words) - 1, -1, -1):
         word, before = words[at], words[max(at - 1, 0)]
