@@ -10,7 +10,7 @@ from hvsm import indexer, passages
 from hvsm.analysis import Dimensions, StopWords, Token
 from hvsm.classification.classifier import Classification, classify
 from hvsm.document import Document
-from hvsm.errors import DamagedIndexError, InputError, OutdatedIndexError
+from hvsm.errors import DamagedIndexError, InputError, MissingDependencyError, OutdatedIndexError
 from hvsm.filters import Where, users_fields
 from hvsm.indexer import Changes
 from hvsm.indexer.creation import Choices, starting_model
@@ -153,7 +153,11 @@ class Index:
             if isinstance(error, OutdatedIndexError) and isinstance(store, EmbeddedStore):
                 from hvsm.upgrade import upgrade_folder
 
-                upgrade_folder(store, progress)
+                try:
+                    upgrade_folder(store, progress)
+                except MissingDependencyError:
+                    if not damaged_ok:
+                        raise
             elif not damaged_ok:
                 raise
         return cls(store, progress)
@@ -316,8 +320,10 @@ class Index:
         """The documents as they were added; another index's `add` takes them."""
         try:
             return self.store.read(lambda now: passages.documents(now, select(now, where, None)))
-        except DamagedIndexError:
-            if where:
+        except (DamagedIndexError, OutdatedIndexError) as error:
+            # A folder is still outdated only if it could not be upgraded.
+            is_folder = isinstance(self.store, EmbeddedStore)
+            if where or (isinstance(error, OutdatedIndexError) and not is_folder):
                 raise
             return passages.joined(self.store.salvage().documents())
 

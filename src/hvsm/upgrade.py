@@ -11,8 +11,8 @@ from typing import Any
 
 from hvsm import indexer
 from hvsm.analysis import Analysis
-from hvsm.analysis.settings import BUILTIN
-from hvsm.errors import InputError, OutdatedIndexError
+from hvsm.analysis.settings import BUILTIN, MAX_WORD_LISTS, RESERVED
+from hvsm.errors import InputError, MissingDependencyError, OutdatedIndexError
 from hvsm.indexer import Changes
 from hvsm.model import Model, Part, Settings
 from hvsm.model.model import VECTORS
@@ -78,7 +78,9 @@ def _starting_model(meta: Mapping[str, Any]) -> Model:
     chosen = meta.get("analysis", {})
     if "language" not in chosen and chosen.get("tagger") == BUILTIN:
         chosen = {**chosen, "language": "en"}  # Format 1 knew no other.
-    model = Model.start(Analysis(**chosen), meta.get("tf", "smart"))
+    analysis = Analysis(**chosen)
+    analysis = replace(analysis, word_lists=_allowed(analysis.word_lists))
+    model = Model.start(analysis, meta.get("tf", "smart"))
     settings = meta.get("settings", {})
     if settings.get("search_fitted"):  # The judgments that it was learned from are not kept.
         alpha = {job: own for job, own in settings["alpha"].items() if job == "search"}
@@ -91,9 +93,30 @@ def _starting_model(meta: Mapping[str, Any]) -> Model:
     elif "dimensions" in vectors:
         part = vectors, {}
     else:
-        part = start(os.environ.get("HVSM_VECTORS") or vectors["source"], model.analyzer)
+        try:
+            part = start(os.environ.get("HVSM_VECTORS") or vectors["source"], model.analyzer)
+        except InputError:
+            raise MissingDependencyError(
+                f"The index cannot be upgraded without its word vectors, {vectors['source']}. Put "
+                "them back, or set HVSM_VECTORS to where they are now."
+            ) from None
     assert part
     return model.with_part(VECTORS, Part(*part))
+
+
+def _allowed(word_lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Format 1 allowed one list more, and names that other dimensions have taken since."""
+    allowed: dict[str, list[str]] = {}
+    for given, words in word_lists.items():
+        name = given
+        while name in RESERVED or (name != given and name in word_lists):
+            name += "_list"
+        if len(allowed) == MAX_WORD_LISTS:
+            name = next(reversed(allowed))
+        if name != given:
+            _logger.warning("The words of the list %s are now in the dimension %s.", given, name)
+        allowed[name] = [*allowed.get(name, ()), *words]
+    return allowed
 
 
 @contextmanager

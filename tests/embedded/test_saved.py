@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from hvsm import Index
-from hvsm.errors import OutdatedIndexError
+from hvsm.errors import MissingDependencyError, OutdatedIndexError
 from hvsm.stores.embedded import EmbeddedStore
 from hvsm.stores.embedded.manifest import LOCK, MANIFEST, Manifest
 from hvsm.stores.protocol import FORMAT_VERSION
@@ -110,3 +110,38 @@ def test_an_old_index_without_its_manifest_is_recovered(tmp_path):
     with Index.open(folder, damaged_ok=True) as index:
         index.rebuild()
         assert by_id(index.export()) == by_id(DOCUMENTS)
+
+
+def edited_settings(monkeypatch, edit):
+    """The settings of a format 1 index, as another choice of options would have left them."""
+    salvage = EmbeddedStore.salvage
+
+    def edited(store):
+        remains = salvage(store)
+        edit(remains.meta)
+        return remains
+
+    monkeypatch.setattr(EmbeddedStore, "salvage", edited)
+
+
+def test_old_word_lists_that_are_too_many_or_have_taken_names_survive(tmp_path, monkeypatch):
+    lists = {"pair": ["wheat"], "pair_list": ["rye"]} | {f"n{n}": [f"w{n}"] for n in range(57)}
+    lists["last"] = ["barley"]
+    edited_settings(monkeypatch, lambda meta: meta["analysis"].update(word_lists=lists))
+    with Index.open(copied("format-1-fitted", tmp_path)) as index:
+        assert by_id(index.export()) == by_id(FITTED)
+        dimensions = [token.dimension for token in index.analyze("wheat rye barley")]
+        assert dimensions == ["pair_list_list", "pair_list", "n56"]
+        assert ids(index.search("barley", alpha="n56=1")) == [FITTED[1].id]
+
+
+def test_an_old_index_whose_vectors_are_gone_says_so_and_still_exports(tmp_path, monkeypatch):
+    gone = str(tmp_path / "gone.vec")
+    edited_settings(monkeypatch, lambda meta: meta["parts"]["vectors"].update(source=gone))
+    folder = copied("format-1-fitted", tmp_path)
+    before = contents(folder)
+    with pytest.raises(MissingDependencyError, match=r"gone\.vec.*HVSM_VECTORS"):
+        Index.open(folder)
+    with Index.open(folder, damaged_ok=True) as index:
+        assert by_id(index.export()) == by_id(FITTED)
+    assert contents(folder) == before

@@ -21,7 +21,7 @@ EXACT, FUNCTION, PAIR = "exact", "function", "pair"
 WORDING = (EXACT, FUNCTION, PAIR)
 ROLES = ("subject", "predicate", "object", "attribute", OTHER)
 MAX_WORD_LISTS = 59
-_RESERVED = (WORD, PHRASE, OTHER, *WORDING, "meaning", "coverage")
+RESERVED = (WORD, PHRASE, OTHER, *WORDING, "meaning", "coverage")
 _SCHEMES = {
     "default": (WORD, *PARTS_OF_SPEECH, PHRASE, *WORDING),
     "paper": PARTS_OF_SPEECH,
@@ -118,10 +118,10 @@ def _word_lists(lists: Any) -> dict[str, list[str]]:
     chosen: dict[str, list[str]] = {}
     for given, words in lists.items():
         name = str(given).strip().lower()
-        if not name.isidentifier() or name in (*_RESERVED, *chosen) or "_vector" in name:
+        if not name.isidentifier() or name in (*RESERVED, *chosen) or "_vector" in name:
             raise InputError(
                 f"A word list cannot be called {given!r}; use letters, digits and _, and no name "
-                f"twice, nor {', '.join(_RESERVED)} or *_vector."
+                f"twice, nor {', '.join(RESERVED)} or *_vector."
             )
         chosen[name] = _folded(words, f"The word list {given!r}")
         for word in chosen[name]:
