@@ -10,6 +10,9 @@ Array = NDArray[Any]
 Keys = NDArray[np.uint64]
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
+# Casts for kernels, in which NumPy's integers and Python's are the same thing.
+int64: Any = np.int64
+uint64: Any = np.uint64
 
 
 def bounds_of(lengths: Sequence[int] | Array) -> Integers:

@@ -140,7 +140,7 @@ class Bundle(Mapping[str, Array]):
         return len(self._layout)
 
     def part(self, name: str, start: int, stop: int) -> Array:
-        """`self[name][start:stop]` of an uncompressed array, verifying only the pages that it touches."""
+        """`self[name][start:stop]` of an uncompressed array. Only its own pages are verified."""
         array = self._view(name)
         self._verify(name, start * array.strides[0], stop * array.strides[0])
         return array[start:stop]

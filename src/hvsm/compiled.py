@@ -54,7 +54,7 @@ def lean_kernel(function: Function) -> Function:
 
 
 def array_at(address: Any, shape: Any, dtype: Any) -> Any:
-    """For kernels: a view of the array whose `ctypes.data` is the address. The caller keeps it alive.
+    """For kernels: a view of the array at a `ctypes.data` address. The caller keeps it alive.
 
     A table of addresses hands a kernel any number of arrays at the cost of one.
     """

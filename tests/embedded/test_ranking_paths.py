@@ -126,6 +126,14 @@ def test_the_kernels_stay_within_their_arrays(tmp_path):
     """Runs the tests of ranking again, with every kernel compiled to check its indexes."""
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     tests = [__file__, "tests/stores/test_scores.py", "tests/search", "tests/vectors"]
-    command = [sys.executable, "-m", "pytest", "-qx", "-k", "not opensearch and not elastic", *tests]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qx",
+        "-k",
+        "not opensearch and not elastic",
+        *tests,
+    ]
     done = subprocess.run(command, cwd=ROOT, env=checked, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

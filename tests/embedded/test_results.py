@@ -30,7 +30,7 @@ def test_hits_behave_as_a_list(folder):
     with Index.open(folder) as index:
         hits = index.search(QUERY, k=3)
         first, second, third = plain = list(hits)
-        assert hits == plain == list(reversed(hits[::-1]))
+        assert hits == plain == list(reversed(hits))[::-1] == hits[::-1][::-1]
         assert (hits[-1], hits[:2], len(hits), hits.index(third)) == (third, plain[:2], 3, 2)
         assert hits + [first] == [*plain, first]  # noqa: RUF005
         with pytest.raises(IndexError):
@@ -49,7 +49,9 @@ def test_a_batch_gives_its_ids_and_scores_whole(folder):
         assert batch[0].ids.tolist() == ids(batch[0])
 
 
-@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_results_can_be_pickled_and_copied(location, clone):
     with build(location) as index:
         batch, label = index.search_batch([QUERY, "bank"], explain=True), index.classify(QUERY)

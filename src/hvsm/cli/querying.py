@@ -66,11 +66,17 @@ def search(
     A query may hold "a phrase", an -excluded word and a prefix*.
     """
     exactly_one(TEXT=text, queries=queries)
-    options: SearchOptions = {**scope.keywords, "offset": offset, "expand": expand, "plain": plain}
+    options: SearchOptions = {
+        **scope.keywords,
+        "offset": offset,
+        "expand": expand,
+        "plain": plain,
+        "group": group,
+    }
     show = HitPrinter(
         format, is_batch=text is None, is_distance=False, offset=offset, snippets=snippets
     )
-    options["group"] = show.is_grouped = group
+    show.is_grouped = group
     with target.open() as index:
         show.has_passages = index.has_passages
         batches = reading.batches(text, queries)
@@ -104,8 +110,13 @@ def similar(
 ) -> None:
     """Find the documents nearest to a whole document."""
     exactly_one(TEXT=text, queries=queries, id=id)
-    options: SimilarOptions = {**scope.keywords, "offset": offset, "measure": measure.lower()}
-    options["min_score"] = min_score
+    options: SimilarOptions = {
+        **scope.keywords,
+        "offset": offset,
+        "measure": measure.lower(),
+        "min_score": min_score,
+        "group": group,
+    }
     show = HitPrinter(
         format,
         is_batch=queries is not None,
@@ -113,7 +124,7 @@ def similar(
         offset=offset,
         snippets=snippets,
     )
-    options["group"] = show.is_grouped = group
+    show.is_grouped = group
     with target.open() as index:
         show.has_passages = index.has_passages
         if id is not None:

@@ -34,7 +34,8 @@ def _name(hit: Hit) -> str:
     if not (place := hit.passage):
         return hit.id
     page = f", page {place['page']}" if place["page"] else ""
-    return place["parent"] + page + (f" › {place['heading']:.60}" if place["heading"] else "")
+    heading = f" › {place['heading']:.60}" if place["heading"] else ""
+    return f"{place['parent']}{page}{heading}"
 
 
 def say_hits(hits: Sequence[Hit], *, first_rank: int, heading: str, snippets: bool) -> None:

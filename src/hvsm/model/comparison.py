@@ -1,7 +1,6 @@
 """One query against chosen documents, term by term in float64: exact scores and their parts."""
 
 from dataclasses import dataclass
-from itertools import takewhile
 
 import numpy as np
 
@@ -67,7 +66,8 @@ def compare(
 
     dense_parts, has_vectors = np.zeros((len(scoring.sources), documents)), None
     if queries.dense is not None and dense is not None:
-        has_vectors, our_vectors = dense.any(axis=2), queries.dense[:, query].astype(np.float64)
+        has_vectors = np.asarray(dense.any(axis=2))
+        our_vectors = queries.dense[:, query].astype(np.float64)
         lengths = scoring.dense_lengths(norms, has_vectors)
         dense_parts = np.einsum("dw,drw->dr", our_vectors, dense).clip(0) * lengths
         if scoring.is_distance:
@@ -104,7 +104,9 @@ def _bonuses(queries: Queries, query: int, counts: Counts) -> Floats:
         rows = row_of_entries(counts.bounds)
         for kind, bonus in zip((WANTED, PREFERRED), constraints.bonuses[query], strict=True):
             groups = constraints.of(query, kind)
-            for keys in takewhile(lambda _: has_all.any(), groups):
+            for keys in groups:
+                if not has_all.any():
+                    break
                 has_all &= np.bincount(rows[np.isin(counts.keys, keys)], None, len(counts)) > 0
             bonuses += bonus * has_all * bool(groups)
     return bonuses

@@ -71,7 +71,7 @@ class Queries:
 
     def take(self, rows: Integers) -> "Queries":
         bounds, entries = select_rows(self.bounds, rows)
-        columns = (self.keys, self.frequencies, self.weights, self.boosts)
+        columns: list[Array] = [self.keys, self.frequencies, self.weights, self.boosts]
         keys, frequencies, weights, boosts = (column[entries] for column in columns)
         return Queries(
             self.scoring, bounds, keys, frequencies, weights, boosts, self.sizes[rows],

@@ -10,7 +10,7 @@ import numpy as np
 from hvsm.analysis import Analyzer
 from hvsm.analysis.tagged import CONTENT, FUNCTION, NAME, PART
 from hvsm.arrays import Array, Floats, Integers, Keys
-from hvsm.compiled import kernel
+from hvsm.compiled import kernel, lean_kernel
 from hvsm.model import Queries
 from hvsm.space.terms import DIMENSION_MASK, STEM_MASK, code_points, phrase_stem
 
@@ -22,7 +22,7 @@ _MARKED = re.compile(b"\x01+")
 Span = tuple[int, int]
 
 
-@kernel
+@lean_kernel
 def _slot_of(stem: np.uint64, slots: Keys) -> int:
     slot = np.int64(stem >> np.uint64(32)) & (len(slots) - 1)
     while slots[slot] != stem and slots[slot] != 0:
@@ -30,7 +30,7 @@ def _slot_of(stem: np.uint64, slots: Keys) -> int:
     return int(slot)
 
 
-@kernel
+@lean_kernel
 def _match(words: Array, slots: Keys, weights: Floats, matches: Integers) -> int:
     """Fill `matches` with the start, end and slot of each term that the words have.
 
@@ -61,7 +61,7 @@ def _match(words: Array, slots: Keys, weights: Floats, matches: Integers) -> int
     return count
 
 
-@kernel
+@lean_kernel
 def _best_start(matches: Integers, weights: Floats, uses: Integers) -> int:
     """Where the line starts that has the greatest weight of distinct terms."""
     left = best_start = 0
@@ -82,7 +82,7 @@ def _best_start(matches: Integers, weights: Floats, uses: Integers) -> int:
     return best_start
 
 
-@kernel
+@lean_kernel
 def _merge(matches: Integers) -> int:
     """Leave the marked spans at the start of `matches`, joined where they touch."""
     kept = 0
@@ -96,7 +96,7 @@ def _merge(matches: Integers) -> int:
     return kept
 
 
-@kernel
+@lean_kernel
 def _write_line(text: Array, best: int, spans: Integers, line: Array, marks: Array) -> int:
     """Write the text from just before `best` with single spaces, and mark what lies in a span."""
     start = best if best > _LEAD and len(text) > WIDTH else 0

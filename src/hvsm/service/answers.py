@@ -5,7 +5,7 @@ from typing import Any
 
 from hvsm.errors import HvsmError, InputError, StorageError
 from hvsm.index import Index
-from hvsm.query.hits import Hit
+from hvsm.query.hits import Hits
 from hvsm.records import Record, classification_record, keywords_record, ranking_record
 from hvsm.service import bodies
 
@@ -71,7 +71,7 @@ def _each(
     return [record(str(number), result) for number, result in enumerate(results, 1)]
 
 
-def _ranking(body: bodies.Ranked, query: str, hits: Sequence[Hit]) -> Record:
+def _ranking(body: bodies.Ranked, query: str, hits: Hits) -> Record:
     snippets = body.texts is None if body.snippets is None else body.snippets
     record = ranking_record(query, hits, with_snippets=snippets)
     if body.with_text:

@@ -33,8 +33,6 @@ class Hit(Neighbor):
 class Ranking(BaseModel):
     query: str = Field(description="The query's number, from 1, or the id that was given.")
     hits: list[Hit]
-    corrections: dict[str, list[str]] | None = Field(None, description="What a word was taken for.")
-    note: str | None = Field(None, description="A remark on the query, for people.")
     corrections: dict[str, list[str]] | None = Field(None, description="What stood in for a word.")
     note: str | None = Field(None, description="What was corrected, and why nothing matched.")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of
+from hvsm.arrays import Array, Floats, Integers, Keys, bounds_of, int64, uint64
 from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.counts import Block, TermMatrix
 from hvsm.space.postings import (
@@ -28,12 +28,12 @@ def _list_terms(
     directory: Array, stream: Array, bits: Any, bases: Keys, keys: Keys, spans: Array, ends: Array
 ) -> int:
     """Fill the arrays of a TermLists, and return the number of terms."""
-    count, one = np.uint64(0), np.uint64(1)
-    for bucket in range(np.uint64(len(directory) - 1)):
-        at = np.uint64(directory[bucket])
+    count, one = uint64(0), uint64(1)
+    for bucket in range(uint64(len(directory) - 1)):
+        at = uint64(directory[bucket])
         while at < directory[bucket + one]:
             key, first, length, at = read_list(stream, at, bucket, bits)
-            span = first << np.uint64(32) | length << one | np.uint64(key & COUNTED > 0)
+            span = first << uint64(32) | length << one | uint64(key & COUNTED > 0)
             for term in terms_of(key, bases):
                 if term != NO_TERM:
                     place, count = count, count + one
@@ -41,28 +41,28 @@ def _list_terms(
                         keys[place], spans[place] = keys[place - one], spans[place - one]
                         place -= one
                     keys[place], spans[place] = term, span
-    terms, last = np.uint64(0), NO_TERM
+    terms, last = uint64(0), NO_TERM
     for place in range(count):
-        terms += np.uint64(keys[place] != last)
+        terms += uint64(keys[place] != last)
         last = keys[terms - one] = keys[place]
         ends[terms] = place + one
-    return np.int64(terms)  # type: ignore[return-value]
+    return int64(terms)  # type: ignore[no-any-return]
 
 
 @kernel
 def rows_of(span: Any) -> tuple[Any, Any, Any]:
     """Where a list's rows start and end, and how far on their codes are, or 0 if there are none."""
-    first, length = span >> np.uint64(32), (span & np.uint64(0xFFFFFFFF)) >> np.uint64(1)
-    return first, first + length, length * (span & np.uint64(1))
+    first, length = span >> uint64(32), (span & uint64(0xFFFFFFFF)) >> uint64(1)
+    return first, first + length, length * (span & uint64(1))
 
 
 @lean_kernel
 def _sum_by_term(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: Keys) -> None:
     for term in range(len(sums)):
-        total = np.uint64(0)
-        for span in range(np.uint64(bounds[term]), np.uint64(bounds[term + 1])):
+        total = uint64(0)
+        for span in range(uint64(bounds[term]), uint64(bounds[term + 1])):
             first, end, _ = rows_of(spans[span])
-            total += np.uint64(0) if len(values) else end - first
+            total += uint64(0) if len(values) else end - first
             for place in range(first, end if len(values) else first):
                 total += values[stream[place]]
         sums[term] = total
@@ -71,7 +71,7 @@ def _sum_by_term(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: 
 @lean_kernel
 def _sum_by_row(stream: Array, spans: Keys, bounds: Array, values: Keys, sums: Keys) -> None:
     for term in range(len(values)):
-        for span in range(np.uint64(bounds[term]), np.uint64(bounds[term + 1])):
+        for span in range(uint64(bounds[term]), uint64(bounds[term + 1])):
             first, end, _ = rows_of(spans[span])
             for place in range(first, end):
                 sums[stream[place]] += values[term]
@@ -88,10 +88,10 @@ def _transpose(
     counts: Array,
 ) -> None:
     for term in range(len(bounds) - 1):
-        for span in range(np.uint64(bounds[term]), np.uint64(bounds[term + 1])):
+        for span in range(uint64(bounds[term]), uint64(bounds[term + 1])):
             first, end, codes = rows_of(spans[span])
             for place in range(first, end):
-                at = np.uint64(ends[stream[place]])
+                at = uint64(ends[stream[place]])
                 columns[at], counts[at] = term, levels[stream[place + codes]] if codes else 1
                 ends[stream[place]] += 1
 
@@ -101,18 +101,16 @@ def _count_labels(
     stream: Array, spans: Keys, bounds: Array, terms: Array, row_bounds: Array, row_labels: Array,
     shares: Array, totals: Array, ends: Integers, labels: Array, counts: Array,
 ) -> None:  # fmt: skip
-    count = np.uint64(0)
+    count = uint64(0)
     for number in range(len(terms)):
         start = count
-        for span in range(np.uint64(bounds[terms[number]]), np.uint64(bounds[terms[number] + 1])):
+        for span in range(uint64(bounds[terms[number]]), uint64(bounds[terms[number] + 1])):
             first, end, _ = rows_of(spans[span])
             for place in range(first, end):
-                row = np.uint64(stream[place])
-                for own in range(
-                    np.uint64(row_bounds[row]), np.uint64(row_bounds[row + np.uint64(1)])
-                ):
+                row = uint64(stream[place])
+                for own in range(uint64(row_bounds[row]), uint64(row_bounds[row + uint64(1)])):
                     label = labels[count] = row_labels[own]
-                    count += np.uint64(totals[label] == 0)
+                    count += uint64(totals[label] == 0)
                     totals[label] += shares[row]
         for at in range(start, count):
             counts[at], totals[labels[at]] = totals[labels[at]], 0
@@ -132,7 +130,7 @@ class TermLists:
     def of(cls, postings: Postings) -> "TermLists":
         room = len(postings.stream)  # Pages that stay untouched cost nothing.
         keys, spans, bounds = np.empty(room, "u8"), np.empty(room, "u8"), np.zeros(room + 1, "u4")
-        columns = postings.directory, postings.stream, np.uint64(postings.bits), postings.bases
+        columns = postings.directory, postings.stream, uint64(postings.bits), postings.bases
         terms = _list_terms(*columns, keys, spans, bounds)
         return cls(postings, keys[:terms], spans[: bounds[terms]], bounds[: terms + 1])
 

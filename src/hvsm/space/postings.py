@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers, Keys
+from hvsm.arrays import Array, Integers, Keys, int64, uint64
 from hvsm.compiled import kernel, lean_kernel, on_all_cores
 from hvsm.space.counts import Counts
 from hvsm.space.terms import (
@@ -31,12 +31,12 @@ from hvsm.space.terms import (
 
 ROW_BITS = 16
 MAX_ROWS = 1 << ROW_BITS
-COUNTED, WITH_BASE, HAS_VARIANT = (np.uint64(1 << bit) for bit in (16, 17, 18))
-NO_TERM = np.uint64(0)
+COUNTED, WITH_BASE, HAS_VARIANT = (uint64(1 << bit) for bit in (16, 17, 18))
+NO_TERM = uint64(0)
 # In an array of bases: a dimension without one, and the place that holds the number of `exact`.
-_NONE, _EXACT = np.uint64(MAX_DIMENSIONS), MAX_DIMENSIONS
+_NONE, _EXACT = uint64(MAX_DIMENSIONS), MAX_DIMENSIONS
 _LONG = 1023
-_WORD = np.uint64(0xFFFF)
+_WORD = uint64(0xFFFF)
 _DIRECTORY_BITS = 16  # With this many, the directory stands for a key's first word.
 _LARGE_COUNT = 1 << 15  # Smaller counts are their own codes.
 # Postings are sorted a part at a time, so that the work stays in the processor's cache.
@@ -68,14 +68,14 @@ def terms_of(key: Any, bases: Keys) -> tuple[Any, Any, Any]:
 @lean_kernel
 def read_list(stream: Array, at: Any, bucket: Any, bits: Any) -> tuple[Any, Any, Any, Any]:
     """The key of the list at `at`, where its rows start, their number, and where it ends."""
-    one, step = np.uint64(1), np.uint64(16)
+    one, step = uint64(1), uint64(16)
     if bits < _DIRECTORY_BITS:
-        key, at = np.uint64(stream[at]), at + one
+        key, at = uint64(stream[at]), at + one
     else:
         key = bucket >> (bits - step)
     key = (((key << step | stream[at]) << step) | stream[at + one]) << step
-    last = np.uint64(stream[at + one + one])
-    key, length, at = key | (last & DIMENSION_MASK), last >> VARIANT_SHIFT, at + np.uint64(3)
+    last = uint64(stream[at + one + one])
+    key, length, at = key | (last & DIMENSION_MASK), last >> VARIANT_SHIFT, at + uint64(3)
     if key & HAS_VARIANT:
         key, at = key | stream[at], at + one
     if length == _LONG:
@@ -89,10 +89,10 @@ def _share(
 ) -> tuple[Keys, Array, Array]:
     """Each posting's list, row and count, by part. `starts` is left with the parts' bounds."""
     lists, own_counts = np.empty(len(keys), np.uint64), np.empty(len(keys), np.uint32)
-    rows, size, shift = np.empty(len(keys), np.uint16), np.uint64(0), np.uint64(64 - _PART_BITS)
-    exact, one = bases[_EXACT], np.uint64(1)
+    rows, size, shift = np.empty(len(keys), np.uint16), uint64(0), uint64(64 - _PART_BITS)
+    exact, one = bases[_EXACT], uint64(1)
     for row in range(len(bounds) - 1):
-        entry, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+        entry, end = uint64(bounds[row]), uint64(bounds[row + 1])
         while entry < end:
             stem, count, key, held = keys[entry] & STEM_MASK, counts[entry], NO_TERM, exact
             while entry < end and keys[entry] & STEM_MASK == stem and counts[entry] == count:
@@ -108,7 +108,7 @@ def _share(
                 else:
                     break
                 entry += one
-            lists[size] = stem | key | held | COUNTED * np.uint64(count > 1)
+            lists[size] = stem | key | held | COUNTED * uint64(count > 1)
             rows[size], own_counts[size] = first_row + row, count
             starts[(stem >> shift) + one + one] += 1
             size += one
@@ -118,7 +118,7 @@ def _share(
     new_counts = np.empty(size, np.uint32)
     for entry in range(size):
         part = (lists[entry] >> shift) + one
-        at = np.uint64(starts[part])
+        at = uint64(starts[part])
         new_lists[at], new_rows[at], new_counts[at] = lists[entry], rows[entry], own_counts[entry]
         starts[part] += 1
     return new_lists, new_rows, new_counts
@@ -134,11 +134,11 @@ def _write_lists(
         lengths[number] += 1
     stream, at = np.empty(6 * len(lists) + 2 * len(rows), np.uint16), 0
     for number in range(len(lists)):
-        key, length, first = lists[number], np.int64(lengths[number]), at
+        key, length, first = lists[number], int64(lengths[number]), at
         for word in range(3 if bits < _DIRECTORY_BITS else 2, 0, -1):
-            stream[at], at = (key >> np.uint64(16 * word)) & _WORD, at + 1
+            stream[at], at = (key >> uint64(16 * word)) & _WORD, at + 1
         stream[at], at = (
-            np.uint64(min(length, _LONG)) << VARIANT_SHIFT | (key & DIMENSION_MASK),
+            uint64(min(length, _LONG)) << VARIANT_SHIFT | (key & DIMENSION_MASK),
             at + 1,
         )
         if key & HAS_VARIANT:
@@ -148,13 +148,13 @@ def _write_lists(
         places[number] = at
         lengths[number] = length if key & COUNTED else 0
         at += length + lengths[number]
-        sizes[(key >> (np.uint64(64) - bits)) + np.uint64(1)] += at - first
+        sizes[(key >> (uint64(64) - bits)) + uint64(1)] += at - first
     for entry in range(len(numbers)):
         number = numbers[entry]
-        place = np.uint64(places[number])
+        place = uint64(places[number])
         # Where there are no codes, the row takes this one's place.
         stream[place + lengths[number]] = codes[entry]
-        stream[place], places[number] = rows[entry], place + np.uint64(1)
+        stream[place], places[number] = rows[entry], place + uint64(1)
     return stream[:at].copy()
 
 
@@ -188,7 +188,7 @@ class Postings:
     def of(cls, runs: Sequence[Run], rows: int, bases: Keys) -> "Postings":
         """Sort runs that are in the order of their rows, of which there are MAX_ROWS at most."""
         total = sum(len(run.rows) for run in runs)
-        bits = np.uint64(max((total // 24).bit_length(), 1))
+        bits = uint64(max((total // 24).bit_length(), 1))
         highest = max(int(run.counts.max(initial=1)) for run in runs)
         levels = np.arange(min(highest + 1, _LARGE_COUNT), dtype=np.uint32)
         if highest >= _LARGE_COUNT:
@@ -202,9 +202,9 @@ class Postings:
             counts = np.concatenate([run.counts[span] for run, span in spans])
             codes = levels.searchsorted(counts).astype("I") if highest >= _LARGE_COUNT else counts
             # Without the bits that they share, the keys spread over the whole table.
-            lists = np.concatenate([run.lists[span] for run, span in spans]) << np.uint64(part_bits)
+            lists = np.concatenate([run.lists[span] for run, span in spans]) << uint64(part_bits)
             found, numbers = TermSet.numbering(lists)
-            keys = found.keys >> np.uint64(part_bits) | np.uint64(part << 64 - _PART_BITS)
+            keys = found.keys >> uint64(part_bits) | uint64(part << 64 - _PART_BITS)
             own_rows = np.concatenate([run.rows[span] for run, span in spans])
             stream: Array = _write_lists(keys, numbers, own_rows, codes, bits, sizes)
             return stream

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from hvsm.arrays import Array, Integers, Keys
+from hvsm.arrays import Array, Integers, Keys, int64, uint64
 from hvsm.compiled import kernel, lean_kernel
 from hvsm.space.postings import read_list, terms_of
 from hvsm.space.terms import STEM_MASK
@@ -18,11 +16,11 @@ PROBE_COST = 24
 @lean_kernel
 def bucket_span(view: View, key: Any) -> tuple[Any, Any, Any]:
     """A key's bucket, and where the lists in it start and end."""
-    bucket = key >> (np.uint64(64) - view.bits)
+    bucket = key >> (uint64(64) - view.bits)
     return (
         bucket,
-        np.uint64(view.directory[bucket]),
-        np.uint64(view.directory[bucket + np.uint64(1)]),
+        uint64(view.directory[bucket]),
+        uint64(view.directory[bucket + uint64(1)]),
     )
 
 
@@ -35,24 +33,22 @@ def next_list(view: View, key: Any, bucket: Any, at: Any, end: Any) -> tuple[Any
             break
         if found & STEM_MASK == key & STEM_MASK and key in terms_of(found, view.bases):
             return first, length, at
-    return end, np.uint64(0), end
+    return end, uint64(0), end
 
 
 @lean_kernel
 def place_in(stream: Array, first: Any, length: Any, row: Any) -> Any:
     """Where a list has the row, if it has it."""
     while length > 1:
-        half = length >> np.uint64(1)
-        first += half * np.uint64(stream[first + half] <= row)
+        half = length >> uint64(1)
+        first += half * uint64(stream[first + half] <= row)
         length -= half
     return first
 
 
 @lean_kernel
 def is_set(bitset: Array, row: Any) -> Any:
-    return (bitset[np.uint64(row) >> np.uint64(6)] >> (np.uint64(row) & np.uint64(63))) & np.uint64(
-        1
-    )
+    return (bitset[uint64(row) >> uint64(6)] >> (uint64(row) & uint64(63))) & uint64(1)
 
 
 @lean_kernel
@@ -62,7 +58,7 @@ def _count_postings(view: View, keys: Keys, first: int, end: int) -> int:
         bucket, at, stop = bucket_span(view, keys[entry])
         while at < stop:
             _, length, at = next_list(view, keys[entry], bucket, at, stop)
-            total += np.int64(length)
+            total += int64(length)
     return total
 
 
@@ -85,7 +81,7 @@ def _meet(
         for row in range(len(marks)):
             marks[row] = 0
     marks[-1] += 1
-    mark, stream, kept = marks[-1], view.stream, np.uint64(0)
+    mark, stream, kept = marks[-1], view.stream, uint64(0)
     for entry in range(first, end):
         bucket, at, stop = bucket_span(view, keys[entry])
         while at < stop:
@@ -93,20 +89,20 @@ def _meet(
             if count == EVERY_ROW:
                 for place in range(start, start + length):
                     row = rows[kept] = stream[place]
-                    kept += np.uint64(marks[row] != mark) & is_set(allowed, row)
+                    kept += uint64(marks[row] != mark) & is_set(allowed, row)
                     marks[row] = mark
             elif count * PROBE_COST < length:
-                for candidate in range(np.uint64(count)):
+                for candidate in range(uint64(count)):
                     row = rows[candidate]
                     if stream[place_in(stream, start, length, row)] == row:
                         marks[row] = mark
             else:
                 for place in range(start, start + length):
                     marks[stream[place]] = mark
-    for candidate in range(np.uint64(max(count, 0))):
+    for candidate in range(uint64(max(count, 0))):
         row = rows[kept] = rows[candidate]
-        kept += np.uint64(marks[row] == mark)
-    return np.int64(kept)  # type: ignore[return-value]
+        kept += uint64(marks[row] == mark)
+    return int64(kept)  # type: ignore[no-any-return]
 
 
 @lean_kernel
@@ -147,13 +143,13 @@ def count_holders(table: Integers, live: Array, keys: Keys, holders: Integers) -
         view, own = view_of(table, number), live[number]
         is_whole = True
         for word in range(len(view.ties) // 64):
-            is_whole &= own[word] == ~np.uint64(0)
+            is_whole &= own[word] == ~uint64(0)
         for row in range(len(view.ties) // 64 * 64, len(view.ties)):
             is_whole &= is_set(own, row) > 0
         for entry in range(len(keys)):
             bucket, at, stop = bucket_span(view, keys[entry])
             while at < stop:
                 first, length, at = next_list(view, keys[entry], bucket, at, stop)
-                holders[entry] += np.int64(length) * is_whole
+                holders[entry] += int64(length) * is_whole
                 for place in range(first, first if is_whole else first + length):
-                    holders[entry] += np.int64(is_set(own, view.stream[place]))
+                    holders[entry] += int64(is_set(own, view.stream[place]))

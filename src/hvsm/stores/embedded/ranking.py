@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hvsm.arrays import Array, Floats, Integers, Keys
+from hvsm.arrays import Array, Floats, Integers, Keys, int64, uint64
 from hvsm.compiled import kernel, lean_kernel
 from hvsm.model import Model, Queries
 from hvsm.model.queries import EXCLUDED, PREFERRED, REQUIRED, WANTED
@@ -91,7 +91,7 @@ def _add_terms(
     bounds, keys, boosts, frequencies = terms
     stream, lists, touched, end = view.stream, 0, 0, bounds[query]
     # Reading ahead, with no branch, lets the terms' cache misses overlap.
-    ahead, last = np.uint64(0), np.uint64(len(stream) - 1)
+    ahead, last = uint64(0), uint64(len(stream) - 1)
     for entry in range(end, bounds[query + 1] if len(stream) else end):
         ahead += stream[min(bucket_span(view, keys[entry])[1], last)]
     walked[0, 0] = ahead
@@ -118,7 +118,7 @@ def _add_terms(
                 found & COUNTED,
             )
             if count != EVERY_ROW and count * PROBE_COST < length:
-                for candidate in range(np.uint64(count)):
+                for candidate in range(uint64(count)):
                     row = only[candidate]
                     place = place_in(stream, first, length, row)
                     if stream[place] == row:
@@ -127,7 +127,7 @@ def _add_terms(
                 continue
             slot = min(lists, _REMEMBERED_LISTS - 1)
             walked[slot, 0], walked[slot, 1] = first, first + length
-            lists, touched = lists + 1, touched + np.int64(length)
+            lists, touched = lists + 1, touched + int64(length)
             if is_counted or view.mode == CITYBLOCK:
                 for place in range(first, first + length):
                     row, code = (
@@ -167,11 +167,11 @@ def _offer_rows(
 ) -> None:  # fmt: skip
     """Offer the sums of rows[first:end], and zero them."""
     least = least_score(heap)
-    for place in range(np.uint64(first), np.uint64(end)):
+    for place in range(uint64(first), uint64(end)):
         row = rows[place]
         score, sums[row] = sums[row] * view.scales[row], 0
         if score >= least and is_set(allowed, row):
-            least = offer(heap, heap_rows, score, view.ties[row], np.int64(first_row + row))
+            least = offer(heap, heap_rows, score, view.ties[row], int64(first_row + row))
 
 
 @lean_kernel
@@ -183,7 +183,7 @@ def _rank_segment(
     """`dense` is empty unless the vectors find documents."""
     sums, peaks, walked, marks, candidates = scratch
     bonuses, is_constrained = constraints[4], len(constraints[0]) > 0
-    required = count = np.int64(EVERY_ROW)
+    required = count = int64(EVERY_ROW)
     wanted, preferred, ceiling = 0, 0, 0.0
     for kind in range(EXCLUDED if is_constrained else 0):
         for place in range(count):
@@ -233,17 +233,17 @@ def _rank_segment(
         is_sparse = touched * _SPARSE < len(view.scales) and lists <= _REMEMBERED_LISTS
         is_sparse &= not len(dense)
         if count != EVERY_ROW:
-            _offer_rows(view, only, np.int64(0), count, allowed, first_row, sums, heap, heap_rows)
+            _offer_rows(view, only, int64(0), count, allowed, first_row, sums, heap, heap_rows)
             is_sparse &= not touched
         elif is_sparse:
             for slot in range(lists):
-                first, end = np.int64(walked[slot, 0]), np.int64(walked[slot, 1])
+                first, end = int64(walked[slot, 0]), int64(walked[slot, 1])
                 _offer_rows(
                     view, view.stream, first, end, allowed, first_row, sums, heap, heap_rows
                 )
         else:
             offer_all(sums, view.scales, view.ties, allowed, first_row, heap, heap_rows, peaks)
-        for row in range(np.uint64(0 if is_sparse else len(view.scales))):
+        for row in range(uint64(0 if is_sparse else len(view.scales))):
             sums[row] = 0
 
 
@@ -260,7 +260,7 @@ def _top(
         for query in range(len(sizes)):
             _rank_segment(
                 view, number << ROW_BITS, allowed[number], terms, constraints, finding,
-                np.int64(query), sizes[query], own, heaps[query], heap_rows[query], sketches,
+                int64(query), sizes[query], own, heaps[query], heap_rows[query], sketches,
             )  # fmt: skip
     bounds = np.zeros(len(sizes) + 1, np.int64)
     rows, scores = np.empty(len(sizes) * k, np.int64), np.empty(len(sizes) * k)
@@ -268,7 +268,7 @@ def _top(
         entries, found = heaps[query], heap_rows[query]
         filled = sort_heap(entries, found)
         for place in range(min(window, filled)):
-            view, row = view_of(table, found[place] >> ROW_BITS), np.uint64(found[place] % MAX_ROWS)
+            view, row = view_of(table, found[place] >> ROW_BITS), uint64(found[place] % MAX_ROWS)
             raise_entry(
                 entries, found, place, dense_sum(view, dense, query, row) * view.scales[row]
             )

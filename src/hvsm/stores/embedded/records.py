@@ -28,7 +28,7 @@ def pack_records(name: str, records: Sequence[bytes]) -> dict[str, Array]:
 
     def compress(first: int) -> list[bytes]:
         compressor = zstandard.ZstdCompressor(_LEVEL, dictionary, write_dict_id=False)
-        packed = compressor.multi_compress_to_buffer(blocks[first : first + _BLOCKS_AT_ONCE])
+        packed = compressor.multi_compress_to_buffer([*blocks[first : first + _BLOCKS_AT_ONCE]])
         return [packed[number].tobytes() for number in range(len(packed))]
 
     parts = on_all_cores(compress, range(0, len(blocks), _BLOCKS_AT_ONCE))

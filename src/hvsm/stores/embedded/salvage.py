@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -70,5 +71,4 @@ def _records(segment: Bundle) -> Iterator[bytes]:
     if "record_bounds" not in segment:
         return map(Records(segment, "records").get, range(segment.meta["size"]["rows"]))
     bounds = segment["record_bounds"].tolist()  # Format 1 did not compress them.
-    spans = zip(bounds, bounds[1:], strict=False)
-    return (segment.part("records", start, stop).tobytes() for start, stop in spans)
+    return (segment.part("records", start, stop).tobytes() for start, stop in pairwise(bounds))

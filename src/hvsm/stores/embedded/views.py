@@ -21,7 +21,7 @@ SKETCHED_FROM = 200_000
 # so pages agree.
 SHORTLIST, LEAST_SHORTLIST = 16_000, 1000
 SKETCH = ("signs", "residuals", "centres")
-_NOTHING = np.zeros(1, np.float32)
+_NOTHING: Array = np.zeros(1, np.float32)
 
 
 class Inverted(Protocol):
@@ -136,8 +136,8 @@ def _arrays(segment: Inverted, scoring: Scoring, frequency: Frequency) -> list[A
     if has_vectors is not None:
         lengths = scoring.dense_lengths(norms, has_vectors)
         factors = scoring.squared_dense_alpha[:, None] * lengths * inverses / units
-    columns = np.pad(scales, (0, -len(scales) % BLOCK)), halves, sizes
-    columns += (units if scoring.is_distance else _NOTHING,)
+    padded = np.pad(scales, (0, -len(scales) % BLOCK))
+    columns = padded, halves, sizes, units if scoring.is_distance else _NOTHING
     return [
         postings.bases, postings.directory, postings.stream, curve.astype(np.float32),
         segment.ties, *(column.astype(np.float32) for column in columns),
