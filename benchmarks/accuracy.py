@@ -1,17 +1,12 @@
-"""What the default settings reach beside the peers, before any fit."""
+"""The built-in tagger beside spaCy's, and the scores beside their formulas."""
 
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
-
 from benchmarks import tagging
-from benchmarks.corpora import load, parser, texts
+from benchmarks.corpora import load, parser
 from benchmarks.timing import seconds
 from hvsm import Index
 from hvsm.model.model import shared_analyzer
@@ -33,26 +28,11 @@ def tagger(data: Path, scratch: Path) -> None:
     print(f"{SPACY} {theirs:.2f}")
 
 
-def classify(data: Path, scratch: Path) -> None:
-    for corpus in ("20news", "r52"):
-        train, test = load(data, corpus, "train"), load(data, corpus, "test")
-        ours = [result.label for result in built(train, scratch).classify_batch(texts(test))]
-        tfidf = TfidfVectorizer(sublinear_tf=True, stop_words="english", dtype=np.float32)
-        votes = [lambda gaps, power=power: (1 - gaps) ** power for power in (1, 2, 4)]
-        grid = {"n_neighbors": [10, 30, 100], "weights": votes}
-        peer = GridSearchCV(KNeighborsClassifier(metric="cosine"), grid, cv=3, n_jobs=-1)
-        peer.fit(tfidf.fit_transform(texts(train)), [document.labels[0] for document in train])
-        theirs = peer.predict(tfidf.transform(texts(test)))
-        for name, labels in (("hvsm", ours), ("TF-IDF + tuned kNN", theirs)):
-            marks = [label == d.labels[0] for label, d in zip(labels, test, strict=True)]
-            print(f"Accuracy on {corpus}: {name} {100 * np.mean(marks):.2f}")
-
-
 def formulas(data: Path, scratch: Path) -> None:
     documents, queries = load(data, "cranfield", "corpus"), load(data, "cranfield", "queries")
     # The plain version knows phrases by a single space.
     documents = [replace(document, text=" ".join(document.text.split())) for document in documents]
-    index, error = built(documents, scratch), 0.0
+    index, error = built(documents, scratch, vectors="none"), 0.0
     plain = Corpus(index, documents)
     for text in (" ".join(query.text.split()) for query in queries[:20]):
         for ours, expected in ((index.search, plain.search), (index.similar, plain.similar)):
@@ -73,7 +53,7 @@ def indexing(data: Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tagger, classify, formulas, indexing)}
+    parts = {part.__name__: part for part in (tagger, formulas, indexing)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = arguments.parse_args()

@@ -21,7 +21,7 @@ from tests.samples import ARTICLES, build, ids, numbered
 def test_unrelated_text_shows_a_low_similarity_and_can_be_refused(tmp_path):
     near, far = ARTICLES[0].text, "Quartz goblets, velvet zithers and one record " * 3
     with build(tmp_path) as index:
-        assert index.classify(near).neighbors[0].score == pytest.approx(1)
+        assert index.classify(near).neighbors[0].score > 0.95  # Only its heaviest terms are asked.
         assert 0 < index.classify(far).neighbors[0].score < 0.3
         assert sum(index.classify(far).scores.values()) == pytest.approx(1)
         index.fit()

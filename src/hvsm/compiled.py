@@ -120,7 +120,9 @@ def _numba() -> Any:
         def on_start(self, started: Any) -> None:
             if not self.announced and started.data["dispatcher"].__module__.startswith("hvsm"):
                 self.announced = True
-                logging.getLogger("hvsm").info("Compiling for this machine; this happens once.")
+                logging.getLogger("hvsm").info(
+                    "Compiling this step for this machine; that happens once."
+                )
 
         def on_end(self, ended: Any) -> None:
             pass

@@ -47,7 +47,7 @@ MISTAKES = {
 def test_mistakes(cli, articles, tmp_path, command):
     (tmp_path / "a.txt").write_text("wheat")
     output = cli(*shlex.split(command), status=1)
-    (line,) = output.err.splitlines()
+    (line,) = (own for own in output.err.splitlines() if not own.startswith("The language is"))
     assert line.startswith("Error: ")
     assert MISTAKES[command] in line
     assert output.out == ""

@@ -39,7 +39,7 @@ def test_no_format_sends_a_control_character_to_a_terminal(cli, tmp_path, comman
     missing = {"info": "csv", "export": "table"}.get(command[0])
     for format in {"table", "jsonl", "csv"} - {missing}:
         output = cli(*command, "-f", format, terminal=True)
-        assert_harmless(output.out + output.err)
+        assert_harmless(re.sub("\x1b\\[[01]m", "", output.out) + output.err)  # hvsm's own bold
         shows_words = command[0] in ("analyze", "keywords")
         assert ("wheat" if shows_words else "[bold]wheat[/red]") in output.out
 

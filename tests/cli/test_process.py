@@ -27,7 +27,7 @@ def test_help_and_info_import_nothing_heavy(hvsm, articles, command):
 
 def test_completion(hvsm):
     line = {"_HVSM_COMPLETE": "complete_bash", "COMP_WORDS": "hvsm s", "COMP_CWORD": "1"}
-    assert hvsm(environment=line).stdout.split() == ["search", "similar"]
+    assert hvsm(environment=line).stdout.split() == ["search", "similar", "sync", "serve"]
 
 
 def test_text_and_file_names_under_an_ascii_locale(hvsm, tmp_path):

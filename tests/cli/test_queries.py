@@ -36,8 +36,10 @@ def test_hits_in_each_format(cli, articles, job):
         (query, id_, pytest.approx(score)) for query, _, id_, score in ranked
     ]
     table = run("table").out
-    assert "Query q2\nNo document matches." in table
-    assert all(f"{rank}  {score:.4f}  {id_}" in table for _, rank, id_, score in ranked)
+    assert "Query q2\nNo document " + ("has" if job == "search" else "matches.") in table
+    assert all(
+        f"{rank} {score:.4f} {id_}" in " ".join(table.split()) for _, rank, id_, score in ranked
+    )
 
 
 def test_a_hit_carries_its_labels_metadata_and_snippet(cli, articles):
@@ -75,7 +77,7 @@ def test_explanations_add_up(cli, articles):
     dimensions, terms = hit["explanation"]["dimensions"], hit["explanation"]["terms"]
     assert sum(dimensions.values()) == pytest.approx(hit["score"])
     assert sum(term["score"] for term in terms) == pytest.approx(hit["score"])
-    assert f"phrase  {dimensions['phrase']:.4f}  wheat harvest" in cli(*arguments).out
+    assert f"pair {dimensions['pair']:.4f} wheat harvest" in " ".join(cli(*arguments).out.split())
 
 
 def test_classifications_in_each_format(cli, articles):

@@ -157,4 +157,5 @@ def strike(kind, rounds, seed):
 if __name__ == "__main__":
     folder, kind, rounds, *seed = sys.argv[1:]
     os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     sys.stdout.write(json.dumps(strike(kind, int(rounds), "".join(seed))) + "\n")

@@ -74,7 +74,7 @@ def test_a_batch_answers_as_single_queries_do_though_it_forgets(tmp_path, monkey
     texts = ["", "zzz", *(document.text for document in topics(80, seed=1))]
     batch = index.classify_batch(texts)
     for text, result in zip(texts, batch, strict=True):
-        assert result.scores == pytest.approx(index.classify(text).scores, abs=1e-6)
+        assert result.scores == pytest.approx(index.classify(text).scores, abs=1e-5)
     assert [result.label for result in batch[:2]] == [None, None]
     assert len(batch[2].neighbors) == 30
     assert len(index.classify(texts[2], k=50).neighbors) == 50

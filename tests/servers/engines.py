@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import time
@@ -42,10 +43,10 @@ def start(engine, **options):
 def opensearch(*, heap=DEFAULT_HEAP, quick_start=True, settings=None):
     """OpenSearch with Painless, over plain HTTP.
 
-    `quick_start` turns Java's optimising compiler off: leave it on for tests, never for timings.
+    `quick_start` suits tests, never timings: no optimising compiler, and the data in memory.
     """
     home = downloads.opensearch_home(os.environ.get("HVSM_TEST_OPENSEARCH") or OPENSEARCH_VERSION)
-    with process.scratch_folder() as folder:
+    with process.scratch_folder(in_memory=quick_start) as folder:
         _configure("opensearch", home, folder, heap, quick_start, settings or {})
         process.hand_over(folder)
         with _serving(
@@ -68,7 +69,7 @@ def elasticsearch(*, heap=DEFAULT_HEAP, quick_start=True, settings=None):
         "xpack.security.http.ssl.certificate": "server.pem",
         "resource.reload.interval.high": "200ms",  # how soon `user_with` takes effect
     }
-    with process.scratch_folder() as folder:
+    with process.scratch_folder(in_memory=quick_start) as folder:
         _configure("elasticsearch", home, folder, heap, quick_start, security | (settings or {}))
         authority = trustme.CA()
         certificate = authority.issue_cert("127.0.0.1")
@@ -99,7 +100,8 @@ def _configure(engine, home, folder, heap, quick_start, settings):
     options = [line for line in shipped if "logs/" not in line and "HeapDump" not in line]
     options += [f"-Xms{heap}", f"-Xmx{heap}"]
     if quick_start:
-        options.append("-XX:TieredStopAtLevel=1")
+        options = [line for line in options if not re.search("G1|InitiatingHeap", line)]
+        options += ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     (config / "jvm.options").write_text("\n".join(options) + "\n")
 
 

@@ -24,11 +24,22 @@ def _account():
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
+MEMORY = Path("/dev/shm")  # A test server spends much of its time syncing files.
+
+
 @contextmanager
-def scratch_folder():
-    """A private folder. It lies in the cache, since root's TMPDIR may be closed to "nobody"."""
-    with tempfile.TemporaryDirectory(prefix="run-", dir=CACHE) as folder:
+def scratch_folder(in_memory=False):
+    """A private folder. It is not in TMPDIR, since root's may be closed to "nobody"."""
+    parent = MEMORY if in_memory and _is_roomy(MEMORY) else CACHE
+    with tempfile.TemporaryDirectory(prefix="run-", dir=parent) as folder:
         yield Path(folder)
+
+
+def _is_roomy(folder):
+    """And open to programs, since the servers unpack libraries there."""
+    if not folder.is_dir():
+        return False
+    return shutil.disk_usage(folder).free > 2e9 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
 
 
 def hand_over(folder):

@@ -89,9 +89,9 @@ def _client(url: str, connection: Connection, destination: str | None) -> Client
         return Client.to(url, connection)
     address = Address.of(url)
     own = Access.of(address, connection if destination is None else Connection(), _VARIABLES)
-    if destination is None or connection.client is not None:
+    if connection.client is not None:
         return Client.with_access(address, own)
-    if not connection.is_server(destination):
+    if destination is None or not connection.is_server(destination):
         # A CA is no secret, and a folder has no use for one.
         ca_file = own.ca_file or connection.ca_file or os.environ.get("HVSM_CA_FILE")
         own = replace(own, ca_file=os.fspath(ca_file) if ca_file else None)
