@@ -36,7 +36,8 @@ def test_hits_in_each_format(cli, articles, job):
         (query, id_, pytest.approx(score)) for query, _, id_, score in ranked
     ]
     table = run("table").out
-    assert "Query q2\nNo document " + ("has" if job == "search" else "matches.") in table
+    reason = "The query has no word" if job == "search" else "No document matches."
+    assert f"Query q2\n{reason}" in table
     assert all(
         f"{rank} {score:.4f} {id_}" in " ".join(table.split()) for _, rank, id_, score in ranked
     )
