@@ -71,10 +71,11 @@ def answer_texts(
     texts: list[str], answer: Callable[[list[str]], list[Result]], progress: Progress
 ) -> list[Result]:
     """The same for an answer that analyses the texts itself."""
-    return _gathered(on_all_cores(answer, batched(texts, str, _batch_size(texts))), progress)
+    size = _batch_size(texts, 2 * _BATCH_QUERIES)  # They are short.
+    return _gathered(on_all_cores(answer, batched(texts, str, size)), progress)
 
 
-def _batch_size(texts: list[str], most: int = _BATCH_QUERIES) -> int:
+def _batch_size(texts: list[str], most: int) -> int:
     return max(16, min(most, -(-len(texts) // 4)))
 
 
