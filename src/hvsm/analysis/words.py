@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,15 @@ def _lines_with(text: Array, starts: Integers, prefix: Array) -> tuple[int, int]
     return first, low
 
 
+@lean_kernel
+def _mark_held(text: Array, starts: Integers, ours: Array, bounds: Integers, held: Array) -> None:
+    """Mark each of our lines that the text has too."""
+    for line in range(len(held)):
+        word = ours[bounds[line] : bounds[line + 1] - 1]
+        first, end = _lines_with(text, starts, word)
+        held[line] |= first < end and starts[first + 1] - starts[first] == len(word) + 1
+
+
 class WordList:
     """Immutable, sorted and distinct. The words are one string, a line each."""
 
@@ -145,12 +155,10 @@ class WordList:
         return zstandard.compress(self._lines.encode(), 3)
 
     def difference(self, lists: Iterable["WordList"]) -> "WordList":
-        words = self.words()
+        held = np.zeros(len(self), np.bool_)
         for other in lists:
-            # A few words are looked up in a long list sooner than the list is read.
-            known = other if 64 * len(words) < len(other) else set(other.words())
-            words = [word for word in words if word not in known]
-        return self._of_sorted(words)
+            _mark_held(other._text, other._starts, self._text, self._starts, held)
+        return self._of_sorted(compress(self.words(), (~held).tolist()))
 
     def words(self) -> list[str]:
         return self._lines.split("\n")[:-1]
@@ -160,10 +168,6 @@ class WordList:
 
     def __getitem__(self, line: int) -> str:
         return self._lines[self._starts[line] : self._starts[line + 1] - 1]
-
-    def __contains__(self, word: str) -> bool:
-        first, end = _lines_with(self._text, self._starts, code_points(word))
-        return first < end and self[first] == word
 
     def starting_with(self, prefix: str, most: int | None = None) -> list[str]:
         """In order; of more than `most` words, the shortest."""

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from hvsm.arrays import Array, Keys, bounds_of
-from hvsm.compiled import on_all_cores
 from hvsm.space.counts import Block
 from hvsm.space.frequency import Frequency
 from hvsm.space.inverted import InvertedBlock, inverted
@@ -92,7 +90,8 @@ def recount(
             label_sets.update(block.labels)
             length += block.matrix.sums(frequency.word_dimensions).sum()
     documents, share = label_sets.total(), PAIR_SAMPLE_WORDS / max(length, 1)
-    for keys, found, size in on_all_cores(partial(count, share=share), inverted(blocks())):
+    for block in inverted(blocks()):  # One at a time, so that a store can let go of each.
+        keys, found, size = count(block, share)
         holders.add(keys, found)
         sampled += size
     keys, found = holders.merged()
