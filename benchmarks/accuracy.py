@@ -1,7 +1,9 @@
 """The built-in tagger beside spaCy's, and the scores beside their formulas."""
 
+import re
 import tempfile
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -9,6 +11,7 @@ from benchmarks import tagging
 from benchmarks.corpora import load, parser
 from benchmarks.timing import seconds
 from hvsm import Index
+from hvsm.analysis import english
 from hvsm.model.model import shared_analyzer
 from tests.formulas import Corpus
 
@@ -28,13 +31,20 @@ def tagger(data: Path, scratch: Path) -> None:
     print(f"{SPACY} {theirs:.2f}")
 
 
+def _words(text: str, without=()) -> str:
+    dropped = {*without, *english.BASE_FORMS}
+    return " ".join(word for word in re.findall("[a-z]+", text.lower()) if word not in dropped)
+
+
 def formulas(data: Path, scratch: Path) -> None:
     documents, queries = load(data, "cranfield", "corpus"), load(data, "cranfield", "queries")
-    # The plain version knows phrases by a single space.
-    documents = [replace(document, text=" ".join(document.text.split())) for document in documents]
+    # The plain version knows no names, no typos, and no function words that carry a query.
+    documents = [replace(document, text=_words(document.text)) for document in documents]
+    carrying = set(f"{english.DECISIVE} {english.PARTICLES} {english.HOMOGRAPHS}".split())
     index, error = built(documents, scratch, vectors="none"), 0.0
     plain = Corpus(index, documents)
-    for text in (" ".join(query.text.split()) for query in queries[:20]):
+    asked = (_words(query.text, carrying) for query in queries)
+    for text in islice((text for text in asked if not index.search(text).note), 20):
         for ours, expected in ((index.search, plain.search), (index.similar, plain.similar)):
             scores = expected(text)
             error = max(error, *(abs(hit.score / scores[hit.id] - 1) for hit in ours(text, 100)))
