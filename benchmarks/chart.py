@@ -1,10 +1,11 @@
 """Draws quality against speed, for search and for labels, from what `speed --save` wrote.
 
-A point is a system's mean quality and the geometric mean of its rates, over the corpora on which
-every system of the panel was run.
+A point is a system's mean quality and the geometric mean of its rates, over the corpora that the
+panel's title names.
 """
 
 import argparse
+from collections import Counter
 from pathlib import Path
 from statistics import geometric_mean, mean
 
@@ -42,8 +43,12 @@ def draw(results: dict, path: Path) -> None:
     figure, panels = plt.subplots(1, len(PANELS), figsize=(9, 3.6), layout="constrained")
     for panel, (title, (jobs, speed, quality)) in zip(panels, PANELS.items(), strict=True):
         found = points(results, jobs)
-        corpora = [corpus for corpus in results if all(corpus in own for own in found.values())]
+        # The corpora on which most systems ran, and the systems that ran on all of those.
+        runs = Counter(corpus for own in found.values() for corpus in own)
+        corpora = [corpus for corpus in results if runs[corpus] == max(runs.values())]
         for name, own in found.items():
+            if not own.keys() >= set(corpora):
+                continue
             rates, qualities = zip(*(own[corpus] for corpus in corpora), strict=True)
             place = geometric_mean(rates), mean(qualities)
             colour = "#2a6fb0" if name.startswith("hvsm") else "#666666"
