@@ -77,6 +77,7 @@ def main() -> None:
     logger = logging.getLogger("hvsm")
     logger.handlers, logger.propagate = [Messages()], False
     logger.setLevel(logging.INFO)
+    sys.unraisablehook = _report_unraisable
     try:
         try:
             # Setting up every command would slow the start of the one that is asked for.
@@ -94,6 +95,12 @@ def main() -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
         _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.")
+
+
+def _report_unraisable(failure: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that strikes inside a finalizer, and would print its traceback."""
+    if not isinstance(failure.exc_value, KeyboardInterrupt):
+        sys.__unraisablehook__(failure)
 
 
 def _fail(message: str) -> NoReturn:
