@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hvsm.arrays import Array, Integers, Keys
+from hvsm.arrays import Array, Integers, Keys, int64
 from hvsm.compiled import kernel
 from hvsm.space.terms import HASH_SEED, position_of, scramble
 
@@ -142,7 +142,7 @@ def _add_up(pieces: Array, table: Array, counts: Array, total: Array) -> None:
         distinct += np.uint64(counts[piece] == 0)
         counts[piece] += 1
     # Four rows at a time, so that the waits for them overlap. A row that comes again counts 0.
-    last: int = np.int64(distinct) - 1  # type: ignore[assignment]
+    last = int64(distinct) - 1
     for place in range(0, last + 1, 4):
         a, b = pieces[place], pieces[min(place + 1, last)]
         c, d = pieces[min(place + 2, last)], pieces[min(place + 3, last)]
